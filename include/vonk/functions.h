@@ -8,7 +8,7 @@
  *
  * Functions run on executors, many at a time. The driver's variables do not travel with them: pass
  * values with vonk_with(). A record's strings and lists, and memory from vonk_alloc(), may be
- * returned or emitted, but must not be kept from one record to the next. */
+ * returned or emitted, but must not be kept from one record to the next, except by VONK_HOLD. */
 #ifndef VONK_FUNCTIONS_H
 #define VONK_FUNCTIONS_H
 
@@ -108,6 +108,14 @@
         vonk_more;                                                              \
     })
 
+/* In a function that calls vonk_next(): until the enclosing block ends, the strings and lists of
+ * `variable` stay valid from one record to the next. vonk_next() copies them when it has to, and
+ * updates the variable, which must hold a whole record or zeros by then. */
+#define VONK_HOLD(call, Type, variable)                                                       \
+    vonk_held vonk_held_##variable __attribute__((cleanup(vonk_call_let_go))) = {             \
+        ((void)vonk_reads, call), &vonk_type_of_##Type, (Type *){&(variable)}, (call)->held}; \
+    (call)->held = &vonk_held_##variable
+
 typedef struct vonk_call vonk_call;
 
 /* Fail the task with this message. The function goes on until it returns; what it returns or emits
@@ -138,13 +146,26 @@ VONK_API const char *vonk_task_property(const vonk_call *call, const char *name)
 
 /* What the macros above are made of */
 
+typedef struct vonk_held {
+    vonk_call *call;
+    const vonk_type *type;
+    void *variable;
+    struct vonk_held *earlier;
+} vonk_held;
+
 struct vonk_call {
     char *out, *out_end;
     const char *in, *in_end;
     const vonk_type *captured_type; /* The description that `captured` was last checked against. */
     const void *captured;
     bool stop; /* Return to the engine after this record. */
+    vonk_held *held;
 };
+
+static inline void vonk_call_let_go(const vonk_held *held)
+{
+    held->call->held = held->earlier;
+}
 
 typedef struct vonk_rows {
     const char *input;

@@ -21,7 +21,8 @@ typedef struct emitter {
 
     vonk__batch in; /* Not yet taken. */
     vonk__region emitted;
-    vonk__arena copies; /* Behind vonk_emit_copy(), until the batch is handed on. */
+    vonk__arena copies;      /* Behind vonk_emit_copy(), until the batch is handed on. */
+    vonk__arena held, spare; /* Behind VONK_HOLD: each move is from one to the other. */
 
     /* For flat_map_values: the input pair that each emitted value comes from. */
     const uint8_t *current;
@@ -111,6 +112,21 @@ static void run_function(void *user)
     }
 }
 
+/* Move the views of the paused function's held variables out of the memory that is about to go. */
+static vonk_status move_held(emitter *self, vonk_error *err)
+{
+    vonk__arena_reset(&self->spare);
+    for (vonk_held *held = self->call.user.held; held != NULL; held = held->earlier) {
+        const vonk__type *type;
+        VONK__TRY(vonk__type_from(held->type, &type, err));
+        VONK__TRY(vonk__own(type, held->variable, &self->spare, err));
+    }
+    vonk__arena old = self->held;
+    self->held = self->spare;
+    self->spare = old;
+    return VONK_OK;
+}
+
 /* Called between records, once all that was emitted has been handed on. */
 static vonk_status give_input(emitter *self, vonk_error *err)
 {
@@ -118,6 +134,7 @@ static vonk_status give_input(emitter *self, vonk_error *err)
     size_t size = self->stage.input->type->size;
     if (self->whole_partition && self->in.count > 0)
         take_records(self, (size_t)(call->in - (const char *)self->in.records) / size);
+    if (self->call.user.held != NULL) VONK__TRY(move_held(self, err));
     vonk__arena_reset(&self->call.arena);
     if (self->in.count == 0) VONK__TRY(vonk__pull(self->stage.input, &self->in, err));
     call->in = call->in_end = self->in.records;
@@ -184,6 +201,8 @@ static void emitter_close(vonk__stream *stream)
     vonk__call_close(&self->call);
     vonk__region_free(&self->emitted);
     vonk__arena_free(&self->copies);
+    vonk__arena_free(&self->held);
+    vonk__arena_free(&self->spare);
     vonk__stage_close(stream);
 }
 
