@@ -79,6 +79,11 @@ static int become_program(const vonk__conf *settings, char **args)
         return vonk__complain(
             VONK__EXIT_USAGE,
             "cannot run %s: Vonk has no JVM, and runs C executables and .py files", args[0]);
+    if (ends_with(args[0], ".c") && number == 0 && access(args[0], X_OK) != 0)
+        return vonk__complain(EXIT_CANNOT_RUN,
+                              "cannot run %s: compile it with $(pkg-config --cflags --libs vonk), "
+                              "and submit the executable",
+                              args[0]);
     if (ends_with(args[0], ".py"))
         return number == 0 ? become_python(settings, "run", args) : cannot_run(args[0], number);
     /* As with spark-submit, a bare name is a file here before it is a command on the path. */

@@ -96,6 +96,7 @@ TEST(python_programs_go_to_the_package)
 TEST(mistakes_are_named)
 {
     write_text("spark-defaults.conf", "a \\u12");
+    write_text("source.c", "");
     const struct {
         const char *args[6];
         int code;
@@ -117,6 +118,7 @@ TEST(mistakes_are_named)
         {{"vonk", "submit", "app.jar"}, 2, "no JVM"},
         {{"vonk", "submit", "./absent"}, 127, "cannot run ./absent: No such file"},
         {{"vonk", "submit", "absent.py"}, 127, "cannot run absent.py: No such file"},
+        {{"vonk", "submit", "source.c"}, 126, "compile it"},
         {{"vonk", "submit", "output"}, 126, "cannot run output: Permission denied"},
     };
     for (size_t i = 0; i < VONK__COUNT(cases); i++) {
@@ -155,7 +157,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(help_version_and_verbose),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    const char *files[] = {"program", "output", "job.py", "spark-defaults.conf", dir};
+    const char *files[] = {"program", "output", "job.py", "source.c", "spark-defaults.conf", dir};
     for (size_t i = 0; i < VONK__COUNT(files); i++)
         failures += remove(files[i]) != 0;
     vonk__buf_free(&output);
