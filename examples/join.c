@@ -1,4 +1,5 @@
-/* Join a file of integers with 0..999, and count the sums that 10 divides: join INPUT */
+/* Join the squares of a file of integers with the cubes of 0..999, and count the sums that 10
+ * divides: join INPUT */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -15,9 +16,9 @@ VONK_MAP(numbers, with_square, vonk_str, line)
     return (numbers){x, square};
 }
 
-VONK_MAP(numbers, with_square_plus_one, int64_t, x)
+VONK_MAP(numbers, with_cube, int64_t, x)
 {
-    return (numbers){x, x * x + 1};
+    return (numbers){x, x * x * x};
 }
 
 VONK_MAP_PARTITIONS(int64_t, sum_each, joined)
@@ -35,7 +36,7 @@ static int driver(vonk_context *sc, int argc, char **argv)
 {
     if (argc != 2) return fputs("usage: join INPUT\n", stderr), 1;
     vonk_rdd *left = vonk_map(vonk_text_file(sc, argv[1]), with_square);
-    vonk_rdd *right = vonk_map(vonk_range(sc, 0, 1000), with_square_plus_one);
+    vonk_rdd *right = vonk_map(vonk_range(sc, 0, 1000), with_cube);
     vonk_rdd *sums = vonk_map_partitions(vonk_join(left, right), sum_each);
     uint64_t count;
     if (vonk_count(vonk_filter(sums, divisible_by_ten), &count) != VONK_OK) return 1;
