@@ -201,6 +201,43 @@ TEST(a_local_checkpoint_keeps_what_memory_cannot_hold)
     finish(sc);
 }
 
+VONK_MAP(vonk_str, spell, int64_t, x)
+{
+    return vonk_format(call, "%06d", (int)x);
+}
+
+VONK_STRUCT(history, (vonk_str, first), (vonk_str, previous), (int64_t, place));
+
+/* `first` is a view of the input, and `previous` one of the function's own memory. */
+VONK_MAP_PARTITIONS(history, look_back, vonk_str)
+{
+    vonk_str first = VONK_STR("0"), previous = VONK_STR("-1");
+    VONK_HOLD(call, vonk_str, first);
+    VONK_HOLD(call, vonk_str, previous);
+    int64_t place = 0;
+    for (vonk_str text; vonk_next(call, &text); place++) {
+        VONK_HOLD(call, vonk_str, text); /* Ends before the next is read. */
+        if (place == 0) first = text;
+        vonk_emit(call, (history){first, previous, place});
+        previous = vonk_format(call, "%.*s", VONK_STR_ARG(text));
+    }
+    vonk_emit(call, (history){first, previous, place});
+}
+
+VONK_FILTER(is_remembered, history, h)
+{
+    return vonk_to_int(call, h.first) == 0 && vonk_to_int(call, h.previous) == h.place - 1;
+}
+
+TEST(held_strings_outlive_their_batch)
+{
+    vonk_context *sc = start(THREADS);
+    vonk_rdd *texts = vonk_map(vonk_range(sc, 0, 50000, .partitions = 1), spell);
+    assert_int_equal(counted(vonk_filter(vonk_map_partitions(texts, look_back), is_remembered)),
+                     50001);
+    finish(sc);
+}
+
 int main(void)
 {
     harness_enter();
@@ -211,6 +248,7 @@ int main(void)
         ON_BOTH(a_persisted_rdd_is_computed_once_until_it_is_unpersisted),
         HARNESS_TEST(older_blocks_make_way_and_are_computed_again_or_read_from_disk),
         HARNESS_TEST(a_local_checkpoint_keeps_what_memory_cannot_hold),
+        HARNESS_TEST(held_strings_outlive_their_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
