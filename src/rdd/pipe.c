@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/orphans.h"
 #include "fs/lines.h"
 #include "rdd/files.h"
 #include "rdd/text_page.h"
@@ -32,6 +33,7 @@ typedef struct command {
 
     pid_t pid;  /* 0 once it has been reaped. */
     int fds[3]; /* Our ends of its stdin, stdout and stderr; -1 once closed. */
+    vonk__group_guard guard;
     vonk__text_page feed;
     size_t fed;
     vonk__buf complaints; /* The end of its stderr. */
@@ -182,6 +184,7 @@ static void command_close(vonk__stream *stream)
         kill(c->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(c->pid, NULL, 0));
     }
+    vonk__group_guard_end(&c->guard);
     for (int i = 0; i < 3; i++)
         close_end(c, i);
     vonk__lines_close(c->lines);
@@ -215,8 +218,10 @@ static int spawn_program(command *c, const posix_spawn_file_actions_t *actions, 
         free(path);
     }
     posix_spawnattr_destroy(&attributes);
-    if (number == 0) c->pid = pid;
-    return number;
+    if (number != 0) return number;
+    c->pid = pid;
+    vonk__group_guard_start(&c->guard, pid);
+    return 0;
 }
 
 static vonk_status spawn(command *c, char **argv, char **environment, vonk_error *err)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/orphans.h"
 #include "base/text.h"
 #include "proto/environment.h"
 #include "store/parcel.h"
@@ -32,6 +33,7 @@ struct vonk__files {
     VONK__VEC(shipped) list;
     char *home, *dir;
     vonk__claim *claim;
+    vonk__directory_guard guard;
     bool removed;
 };
 
@@ -70,7 +72,8 @@ static void remove_home(files *f)
         if (f->dir != NULL) disk->ops->remove(disk, f->dir, NULL);
         disk->ops->remove(disk, f->home, NULL);
     }
-    if (f->home != NULL) sweep(f); /* Executors that were killed have left theirs. */
+    vonk__directory_guard_end(&f->guard);
+    if (f->home != NULL) sweep(f); /* Executors may have been killed with their guards. */
     f->removed = true;
     pthread_mutex_unlock(&f->lock);
 }
@@ -124,6 +127,7 @@ static vonk_status make_home(files *f, vonk_error *err)
         free(pattern);
         if (f->home == NULL)
             return vonk__fail_errno(err, number, "make a directory in %s", f->scratch_dir);
+        vonk__directory_guard_start(&f->guard, f->home);
     }
     if (f->claim == NULL) VONK__TRY(disk->ops->claim(disk, f->home, &f->claim, err));
     char *dir = vonk__path_join(f->home, "files");

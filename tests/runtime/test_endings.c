@@ -18,6 +18,9 @@
 
 enum { PARTS = 8, LINES = 40000 };
 
+#define LINGERING_COMMAND \
+    "cd $VONK_TEST_DIRECTORY; sleep 100 & echo $! >child; touch started-0; wait"
+
 /* The program */
 
 VONK_MAP(int64_t, misbehave, int64_t, number)
@@ -53,6 +56,9 @@ static int play(vonk_context *sc, int argc, char **argv)
     if (strcmp(scene, "ignore") == 0) return save(vonk_map(two, stubborn));
     if (strcmp(scene, "save") == 0)
         return save(vonk_map(vonk_range(sc, 0, LINES, .partitions = PARTS), dawdle));
+    if (strcmp(scene, "pipe") == 0)
+        return save(
+            vonk_pipe_with(vonk_range(sc, 0, 1, .partitions = 1), .shell = LINGERING_COMMAND));
     mark("started", 0);
     pause();
     return 0;
@@ -198,8 +204,7 @@ TEST(executors_end_with_a_killed_driver_even_if_frozen)
     kill(executor_pid(1), SIGSTOP);
     kill(pid, SIGKILL);
     assert_ended_by(pid, SIGKILL);
-    EVENTUALLY(executors_have_ended());
-    assert_int_equal(entries_in("scratch"), 0);
+    EVENTUALLY(executors_have_ended() && entries_in("scratch") == 0);
     assert_int_equal(access(test_path("results/out"), F_OK), -1);
 }
 
@@ -233,8 +238,7 @@ TEST(a_killed_driver_leaves_its_output_whole_or_absent)
         usleep(vonk__random_below(&random, 60000));
         kill(pid, SIGKILL);
         end_of(pid);
-        EVENTUALLY(executors_have_ended());
-        assert_false(has_scratch_files());
+        EVENTUALLY(executors_have_ended() && !has_scratch_files());
         if (access(test_path("results/out"), F_OK) == 0) {
             whole++;
         } else {
@@ -246,6 +250,19 @@ TEST(a_killed_driver_leaves_its_output_whole_or_absent)
         assert_int_equal(harness_set_up(NULL), 0);
     }
     print_message("%d drivers killed: %d outputs whole, %d absent\n", kills, whole, kills - whole);
+}
+
+TEST(a_killed_process_leaves_no_command_or_shipped_file)
+{
+    pid_t pid = launch(THREADS, "pipe");
+    EVENTUALLY(is_marked("started", 0));
+    pid_t child = strtol(text_of(test_path("child")), NULL, 10);
+    assert_false(has_ended(child));
+    assert_int_equal(entries_in("scratch"), 1);
+    kill(pid, SIGKILL);
+    assert_ended_by(pid, SIGKILL);
+    EVENTUALLY(has_ended(child));
+    EVENTUALLY(entries_in("scratch") == 0);
 }
 
 /* usage: runtime_endings [KILLS] */
@@ -263,6 +280,7 @@ int main(int argc, char **argv)
         ON_BOTH(sigterm_ends_an_idle_program),
         HARNESS_TEST(executors_end_with_a_killed_driver_even_if_frozen),
         HARNESS_TEST(a_killed_driver_leaves_its_output_whole_or_absent),
+        HARNESS_TEST(a_killed_process_leaves_no_command_or_shipped_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
