@@ -4,6 +4,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 #define SETTING(name, kind, fallback, meaning) {name, VONK__SETTING_##kind, fallback, meaning},
 const vonk__setting vonk__settings[] = {
 #include "base/settings/application.def"
@@ -64,7 +66,7 @@ static bool is_well_formed(vonk__setting_kind kind, const char *text)
         return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
     if (kind == VONK__SETTING_NUMBER) {
         char *end;
-        double number = strtod(text, &end);
+        double number = vonk__read_number(text, &end);
         return end != text && *end == 0 && isfinite(number) && number >= 0;
     }
     int64_t value;
@@ -130,7 +132,7 @@ vonk_status vonk__conf_check(const vonk__conf *conf, vonk_error *err)
 {
     VONK__EACH (entry, conf) {
         const vonk__setting *setting = declaration(entry->name);
-        if (setting == NULL && strncmp(entry->name, "vonk.", strlen("vonk.")) == 0)
+        if (setting == NULL && vonk__starts_with(entry->name, "vonk."))
             return vonk__fail(err, VONK_EINVAL, "there is no setting named %s", entry->name);
         if (setting != NULL && !is_well_formed(setting->kind, entry->value))
             return vonk__fail(err, VONK_EINVAL, "setting %s is \"%s\", but must be %s", entry->name,
@@ -171,7 +173,7 @@ int64_t vonk__conf_int(const vonk__conf *conf, const char *name)
 double vonk__conf_number(const vonk__conf *conf, const char *name)
 {
     const char *text = vonk__conf_text(conf, name);
-    return text == NULL ? 0 : strtod(text, NULL);
+    return text == NULL ? 0 : vonk__read_number(text, NULL);
 }
 
 void vonk__conf_encode(const vonk__conf *conf, vonk__buf *out)

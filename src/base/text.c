@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <locale.h>
 
 void vonk__split(const char *list, char separator, vonk__strings *out)
 {
@@ -13,6 +14,26 @@ void vonk__split(const char *list, char separator, vonk__strings *out)
             end--;
         if (start < end) VONK__PUSH(out, vonk__strndup(start, end - start));
     }
+}
+
+double vonk__read_number(const char *text, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    VONK__ASSERT(plain != (locale_t)0);
+    double number = strtod_l(text, end, plain);
+    freelocale(plain);
+    return number;
+}
+
+const char *vonk__list_find(const char *list, const char *item)
+{
+    size_t size = strlen(item);
+    for (const char *at = list; at != NULL && *at != 0;) {
+        const char *end = strchrnul(at, ',');
+        if ((size_t)(end - at) == size && memcmp(at, item, size) == 0) return at;
+        at = *end == 0 ? end : end + 1;
+    }
+    return NULL;
 }
 
 void vonk__put_strings(vonk__buf *out, const vonk__strings *strings)

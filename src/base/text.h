@@ -10,6 +10,12 @@
  * NULL list has none. */
 void vonk__split(const char *list, char separator, vonk__strings *out);
 
+/* strtod() with a point for the decimals, whatever the program's locale. */
+double vonk__read_number(const char *text, char **end);
+
+/* Where `item` starts in a list that commas separate, or NULL. A NULL list is empty. */
+const char *vonk__list_find(const char *list, const char *item);
+
 void vonk__put_strings(vonk__buf *out, const vonk__strings *strings);
 void vonk__get_strings(vonk__reader *in, vonk__strings *strings); /* Appends. */
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdint.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -42,6 +43,13 @@
          item++)
 
 #define VONK__VEC_FREE(vec) (free((vec)->items), (void)memset((vec), 0, sizeof *(vec)))
+
+/* For qsort(). */
+static inline int vonk__compare_ids(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
 
 /* A list of strings that it owns. */
 typedef VONK__VEC(char *) vonk__strings;

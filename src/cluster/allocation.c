@@ -36,13 +36,9 @@ static int64_t parse_mib(const char *job, const char *field)
 {
     const char *at = strstr(job, field);
     if (at == NULL) return 0;
-    /* By hand, since strtod() would follow the program's locale. */
     char *end;
-    int64_t amount = strtoll(at + strlen(field), &end, 10), scale = 1;
-    if (*end == '.')
-        for (end++; *end >= '0' && *end <= '9' && scale < 1000; scale *= 10)
-            amount = amount * 10 + (*end++ - '0');
-    return amount * (*end == 'G' ? 1 << 10 : *end == 'T' ? 1 << 20 : 1) / scale;
+    double amount = vonk__read_number(at + strlen(field), &end);
+    return (int64_t)(amount * (*end == 'G' ? 1 << 10 : *end == 'T' ? 1 << 20 : 1));
 }
 
 vonk_status vonk__allocation_parse(const char *names, const char *cpus, const char *job,

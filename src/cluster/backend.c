@@ -1,10 +1,11 @@
 #include "cluster/backend.h"
 
+#include "base/text.h"
 #include "proto/environment.h"
 
 const vonk__backend_ops *vonk__backend_for(const char *master)
 {
-    if (strncmp(master, "local-cluster", strlen("local-cluster")) == 0) return &vonk__local_cluster;
+    if (vonk__starts_with(master, "local-cluster")) return &vonk__local_cluster;
     if (strcmp(master, "yarn") == 0) return &vonk__yarn;
     return strcmp(master, "slurm") == 0 ? &vonk__slurm : NULL;
 }
@@ -14,7 +15,7 @@ void vonk__executor_environment(const vonk__backend_setup *setup, uint32_t id, b
 {
     static const char prefix[] = "spark.executorEnv.";
     VONK__EACH (entry, setup->conf)
-        if (strncmp(entry->name, prefix, strlen(prefix)) == 0)
+        if (vonk__starts_with(entry->name, prefix))
             VONK__PUSH(out, vonk__format("%s=%s", entry->name + strlen(prefix), entry->value));
     VONK__PUSH(out, vonk__strdup(VONK__ENV_ROLE "=executor"));
     VONK__PUSH(out, vonk__format(VONK__ENV_DRIVER_HOST "=%s", setup->driver_host));

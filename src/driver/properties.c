@@ -1,5 +1,6 @@
 #include "driver/properties.h"
 
+#include "base/text.h"
 #include "driver/state.h"
 
 /* A thread's value for the key is a map from a context's serial number to a vonk__conf. */
@@ -76,23 +77,6 @@ void vonk_set_job_description(vonk_context *sc, const char *description)
 
 /* Tags */
 
-/* Where `tag` starts in the list, or NULL. */
-static const char *find_tag(const char *tags, const char *tag)
-{
-    size_t size = strlen(tag);
-    for (const char *at = tags; at != NULL && *at != 0;) {
-        const char *end = strchrnul(at, ',');
-        if ((size_t)(end - at) == size && memcmp(at, tag, size) == 0) return at;
-        at = *end == 0 ? end : end + 1;
-    }
-    return NULL;
-}
-
-bool vonk__tags_have(const char *tags, const char *tag)
-{
-    return find_tag(tags, tag) != NULL;
-}
-
 static vonk_status check_tag(const char *tag)
 {
     if (tag != NULL && *tag != 0 && strchr(tag, ',') == NULL) return VONK_OK;
@@ -110,7 +94,7 @@ vonk_status vonk_add_job_tag(vonk_context *sc, const char *tag)
 {
     VONK__TRY(check_tag(tag));
     const char *tags = vonk_local_property(sc, VONK__JOB_TAGS);
-    if (!vonk__tags_have(tags, tag))
+    if (vonk__list_find(tags, tag) == NULL)
         replace_tags(sc, tags == NULL ? vonk__strdup(tag) : vonk__format("%s,%s", tags, tag));
     return VONK_OK;
 }
@@ -118,7 +102,7 @@ vonk_status vonk_add_job_tag(vonk_context *sc, const char *tag)
 vonk_status vonk_remove_job_tag(vonk_context *sc, const char *tag)
 {
     VONK__TRY(check_tag(tag));
-    const char *tags = vonk_local_property(sc, VONK__JOB_TAGS), *at = find_tag(tags, tag);
+    const char *tags = vonk_local_property(sc, VONK__JOB_TAGS), *at = vonk__list_find(tags, tag);
     if (at == NULL) return VONK_OK;
     const char *rest = at + strlen(tag);
     if (*rest == ',')

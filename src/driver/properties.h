@@ -13,5 +13,3 @@
 const vonk__conf *vonk__local_properties(const vonk_context *sc);
 /* Free the calling thread's. Other threads' go when those threads end. */
 void vonk__local_properties_drop(const vonk_context *sc);
-/* Whether a value of VONK__JOB_TAGS, which may be NULL, lists the tag. */
-bool vonk__tags_have(const char *tags, const char *tag);

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "driver/properties.h"
 #include "driver/state.h"
 
@@ -144,12 +145,6 @@ void vonk__tracker_update(vonk__tracker *tracker, const vonk_event *events, size
 
 typedef bool filter(const void *value, const char *name);
 
-static int compare_ids(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
 static vonk_ids select_ids(vonk_context *sc, const vonk__map *map, filter *wanted, const char *name)
 {
     pthread_mutex_lock(&sc->tracker->lock);
@@ -157,7 +152,7 @@ static vonk_ids select_ids(vonk_context *sc, const vonk__map *map, filter *wante
     VONK__MAP_EACH (entry, map)
         if (wanted == NULL || wanted(entry->value, name)) found.ids[found.count++] = entry->key;
     pthread_mutex_unlock(&sc->tracker->lock);
-    qsort(found.ids, found.count, sizeof *found.ids, compare_ids);
+    qsort(found.ids, found.count, sizeof *found.ids, vonk__compare_ids);
     return found;
 }
 
@@ -181,7 +176,7 @@ static bool is_in_group(const void *value, const char *name)
 
 static bool has_tag(const void *value, const char *name)
 {
-    return name != NULL && vonk__tags_have(((const job *)value)->tags, name);
+    return name != NULL && vonk__list_find(((const job *)value)->tags, name) != NULL;
 }
 
 vonk_ids vonk_active_jobs(vonk_context *sc)

@@ -1,5 +1,6 @@
 /* Cancellation. A job ends at once, without waiting for its tasks to stop. The search is over
  * active jobs and not over running stages, so it also finds a job that has nothing running. */
+#include "base/text.h"
 #include "sched/modules.h"
 
 static const char *group_of(const sched_job *job)
@@ -10,12 +11,7 @@ static const char *group_of(const sched_job *job)
 static bool has_tag(const sched_job *job, const char *tag)
 {
     const char *tags = vonk__conf_get(&job->properties->conf, "spark.job.tags");
-    while (tags != NULL && *tags != 0) {
-        size_t length = strcspn(tags, ",");
-        if (length == strlen(tag) && memcmp(tags, tag, length) == 0) return true;
-        tags += length + (tags[length] == ',');
-    }
-    return false;
+    return vonk__list_find(tags, tag) != NULL;
 }
 
 static bool needs_stage(const sched_job *job, uint64_t id)
@@ -46,17 +42,10 @@ static const char *how_it_applies(vonk__sched *s, const vonk__cancellation *canc
     return NULL;
 }
 
-static bool is_cancelled_group(const vonk__sched *s, const char *name)
-{
-    VONK__EACH (group, &s->cancelled_groups)
-        if (strcmp(*group, name) == 0) return true;
-    return false;
-}
-
 static void remember_group(vonk__sched *s, const char *name)
 {
     vonk__strings *groups = &s->cancelled_groups;
-    if (is_cancelled_group(s, name)) return;
+    if (vonk__strings_have(groups, name)) return;
     VONK__PUSH(groups, vonk__strdup(name));
     if (groups->count <= s->settings.cancelled_groups) return;
     free(groups->items[0]);
@@ -85,7 +74,7 @@ void vonk__cancel_apply(vonk__sched *s, const vonk__cancellation *cancel)
 const char *vonk__cancel_refusal(vonk__sched *s, const sched_job *job)
 {
     const char *group = group_of(job);
-    if (group == NULL || !is_cancelled_group(s, group)) return NULL;
+    if (group == NULL || !vonk__strings_have(&s->cancelled_groups, group)) return NULL;
     return SCHED_TEXT(s, "job %u (%s) was cancelled with job group %s, before it started", job->id,
                       job->title, group);
 }

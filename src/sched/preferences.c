@@ -1,6 +1,7 @@
 /* Where a task would rather run. Along its narrow lineage, the first answer wins: the executors
  * that cache a partition, or an RDD's own locations, or the hosts that hold much of a reducer's
  * input. */
+#include "base/text.h"
 #include "sched/modules.h"
 
 #define EXECUTOR_PREFIX "executor_"
@@ -20,18 +21,13 @@ bool vonk__preferences_possible(const vonk__sched *s, const sched_stage *stage)
     return stage->located || stage->caches || (stage->parents.count > 0 && reducers_may_prefer(s));
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static void prefer_name(vonk__sched *s, sched_set *set, uint32_t index, const char *name)
 {
-    bool cached = starts_with(name, CACHE_PREFIX);
+    bool cached = vonk__starts_with(name, CACHE_PREFIX);
     if (cached) name += strlen(CACHE_PREFIX);
     size_t length = strlen(name);
     uint32_t executor = VONK__NO_EXECUTOR;
-    if (!cached && starts_with(name, EXECUTOR_PREFIX)) {
+    if (!cached && vonk__starts_with(name, EXECUTOR_PREFIX)) {
         name += strlen(EXECUTOR_PREFIX);
         length = strcspn(name, "_");
         const char *id = name + length + (name[length] == '_');

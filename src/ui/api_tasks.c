@@ -149,7 +149,7 @@ static bool parse_quantiles(const char *text, numbers *out)
     bool valid = words.count > 0 && words.count <= MOST_QUANTILES;
     VONK__EACH (word, &words) {
         char *end;
-        VONK__PUSH(out, strtod(*word, &end));
+        VONK__PUSH(out, vonk__read_number(*word, &end));
         valid &= *end == 0 && VONK__LAST(out) >= 0 && VONK__LAST(out) <= 1;
     }
     vonk__strings_free(&words);

@@ -99,7 +99,6 @@ static void on_task_end(vonk__model *model, const vonk_event *event)
     if (task->outcome == VONK_SUCCEEDED &&
         task->metrics->run_ns > attempt->slowest.metrics.run_ns) {
         attempt->slowest.partition = task->partition;
-        attempt->slowest.executor = task->executor;
         attempt->slowest.metrics = *task->metrics;
     }
 }

@@ -38,7 +38,7 @@ typedef struct vonk__ui_attempt {
     uint64_t spilling_tasks;
     uint64_t last_task_end_ms;
     struct { /* The successful task that ran longest. */
-        uint32_t partition, executor;
+        uint32_t partition;
         vonk__metrics metrics;
     } slowest;
 } vonk__ui_attempt;

@@ -28,7 +28,7 @@ void vonk__task_rows_add(vonk__task_rows *rows, const vonk_task_event *task, uin
     at = vonk__write_uint(at, task->id);
     at = vonk__write_uint(at, task->index);
     at = vonk__write_uint(at, task->partition - task->index);
-    at = vonk__write_uint(at, task->executor + 1); /* The driver's is the largest id. */
+    at = vonk__write_uint(at, task->executor);
     at = vonk__write_uint(at, task->launch_ms - rows->start_ms);
     at = vonk__write_uint(at, vonk__since(task->launch_ms, end_ms));
     if (task->metrics != NULL) at = write_metrics(at, task->metrics);
@@ -53,7 +53,7 @@ static vonk__row unpack(vonk__reader *in, uint64_t start_ms)
     row.task.id = vonk__get_uint(in);
     row.task.index = vonk__get_u32(in);
     row.task.partition = row.task.index + vonk__get_u32(in);
-    row.task.executor = vonk__get_u32(in) - 1;
+    row.task.executor = vonk__get_u32(in);
     row.task.launch_ms = start_ms + vonk__get_uint(in);
     row.end_ms = row.task.launch_ms + vonk__get_uint(in);
     uint64_t metrics[VONK__METRIC_COUNT] = {0};

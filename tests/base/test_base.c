@@ -1,3 +1,6 @@
+#include <locale.h>
+#include <stdlib.h>
+
 #include "base/conf.h"
 #include "base/map.h"
 #include "base/random.h"
@@ -65,6 +68,29 @@ TEST(every_default_is_well_formed)
     vonk__conf_free(&conf);
 }
 
+/* A locale of nothing but a decimal comma. localedef complains of the rest, and makes it anyway. */
+#define MAKE_COMMA_LOCALE                                                                  \
+    "cd $LOCPATH; printf 'CHARMAP\\n<U002C> \\\\x2c\\nEND CHARMAP\\n' >map; "              \
+    "printf 'LC_NUMERIC\\ndecimal_point \"<U002C>\"\\nthousands_sep \"\"\\ngrouping -1\\n" \
+    "END LC_NUMERIC\\n' | localedef -c -f ./map ./comma 2>/dev/null; test -d comma"
+
+TEST(a_number_in_a_setting_has_a_point_in_any_locale)
+{
+    char dir[] = "/tmp/vonk-test-XXXXXX";
+    assert_non_null(mkdtemp(dir));
+    setenv("LOCPATH", dir, 1);
+    assert_int_equal(system(MAKE_COMMA_LOCALE), 0);
+    assert_non_null(setlocale(LC_NUMERIC, "comma"));
+    assert_int_equal(system("rm -r $LOCPATH"), 0);
+    assert_string_equal(localeconv()->decimal_point, ",");
+    vonk__conf conf = {0};
+    vonk__conf_set(&conf, "spark.speculation.quantile", "0.5");
+    assert_ok(vonk__conf_check(&conf, &err));
+    assert_true(vonk__conf_number(&conf, "spark.speculation.quantile") == 0.5);
+    vonk__conf_free(&conf);
+    setlocale(LC_NUMERIC, "C");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -72,6 +98,7 @@ int main(void)
         cmocka_unit_test(reader_fails_on_every_cut_message),
         cmocka_unit_test(settings_have_units_and_name_their_faults),
         cmocka_unit_test(every_default_is_well_formed),
+        cmocka_unit_test(a_number_in_a_setting_has_a_point_in_any_locale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
