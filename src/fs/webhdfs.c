@@ -82,6 +82,9 @@ static vonk_status explain(int code, const vonk__buf *body, vonk_error *err)
         status = VONK_ECLUSTER;
     if (status == VONK_EACCES && strstr(vonk__buf_text(&message), "is not a directory") != NULL)
         status = VONK_ENOENT;
+    if (status == VONK_EACCES && strstr(vonk__buf_text(&message), "Permission denied") != NULL)
+        vonk__buf_printf(&message, "; choose another path, or have its owner grant access with "
+                                   "`hdfs dfs -chmod` or `-setfacl`");
     vonk__error_set(err, status, "%s", vonk__buf_text(&message));
     vonk__buf_free(&message);
     json.json_delete(root);
