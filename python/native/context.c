@@ -90,6 +90,12 @@ static PyObject *set_failure(PyObject *self, PyObject *args)
     Py_RETURN_NONE;
 }
 
+static PyObject *await_exit_code(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    VONK__PY_WITHOUT_GIL(vonk__context_await_exit_code(engine(self)));
+    Py_RETURN_NONE;
+}
+
 static PyObject *app_id(PyObject *self, PyObject *Py_UNUSED(none))
 {
     return PyUnicode_FromString(vonk_app_id(engine(self)));
@@ -278,6 +284,7 @@ static PyMethodDef methods[] = {
     VONK__PY_METHOD(stop, METH_NOARGS),
     VONK__PY_METHOD(is_stopped, METH_NOARGS),
     VONK__PY_METHOD(set_failure, METH_VARARGS),
+    VONK__PY_METHOD(await_exit_code, METH_NOARGS),
     VONK__PY_METHOD(app_id, METH_NOARGS),
     VONK__PY_METHOD(start_time, METH_NOARGS),
     VONK__PY_METHOD(ui_url, METH_NOARGS),

@@ -239,6 +239,18 @@ static PyObject *bytes_of(vonk__span bytes)
     return PyBytes_FromStringAndSize((const char *)bytes.data, (Py_ssize_t)bytes.size);
 }
 
+/* Takes and returns a vonk__calm, as a pair. */
+static PyObject *continues(PyObject *self, PyObject *args)
+{
+    unsigned long long from, until;
+    if (!PyArg_ParseTuple(args, "(KK)", &from, &until)) return NULL;
+    vonk__calm series = {from, until};
+    vonk_error err;
+    if (vonk__job_continues(((job *)self)->save.action.job, &series, &err) != VONK_OK)
+        return vonk__py_raise(&err);
+    return Py_BuildValue("KK", (unsigned long long)series.from, (unsigned long long)series.until);
+}
+
 static PyObject *failure_detail(PyObject *self, PyObject *Py_UNUSED(none))
 {
     return bytes_of(vonk__job_failure_detail(((job *)self)->save.action.job));
@@ -265,6 +277,7 @@ static PyMethodDef methods[] = {
     VONK__PY_METHOD(publish, METH_NOARGS),
     VONK__PY_METHOD(abandon, METH_NOARGS),
     VONK__PY_METHOD(records, METH_VARARGS),
+    VONK__PY_METHOD(continues, METH_VARARGS),
     VONK__PY_METHOD(failure_detail, METH_NOARGS),
     VONK__PY_METHOD(take_updates, METH_NOARGS),
     {0},

@@ -64,13 +64,14 @@ def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[
 
     def records() -> Iterator[T]:
         jobs: deque[_jobs.Job] = deque()
+        series = _jobs.Series()
         for partition in range(node.handle.partitions()):
             job = _jobs.Job(node, [partition])
             jobs.append(job.start_early() if prefetchPartitions else job)
             if len(jobs) > prefetchPartitions:
-                yield from jobs.popleft().records()
+                yield from series.records(jobs.popleft())
         if jobs:
-            yield from jobs.popleft().records()
+            yield from series.records(jobs.popleft())
 
     return records()
 

@@ -80,3 +80,15 @@ class Job:
 
     def records(self, timeout_ms: int = -1) -> list[Any]:
         return run(self._start, timeout_ms).records(self._shape)
+
+
+class Series:
+    """Jobs that hand out one RDD piece by piece. They fail if a rollback comes between them."""
+
+    def __init__(self) -> None:
+        self._calm = (0, 2**64 - 1)
+
+    def records(self, job: Job) -> list[Any]:
+        ended = run(job._start)
+        self._calm = ended.continues(self._calm)
+        return ended.records(job._shape)

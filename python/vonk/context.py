@@ -133,6 +133,8 @@ class SparkContext(JobControl):
             if _pickling.py_files:
                 shipped = self._native.files_directory()
                 sys.path[:] = [entry for entry in sys.path if not str(entry).startswith(shipped)]
+            if isinstance(leaving := sys.exc_info()[1], SystemExit) and leaving.code:
+                self._native.set_failure(ascii(leaving))
             self._native.stop()
             _forget_context()
         for subscription in self._subscriptions:
@@ -330,6 +332,8 @@ def _stop_at_exit() -> None:
     uncaught = getattr(sys, "last_value", None)
     if uncaught is not None and not hasattr(sys, "ps1"):
         context._native.set_failure(ascii(uncaught))
+    elif context.master == "yarn" and context._conf.get("spark.submit.deployMode") != "cluster":
+        context._native.await_exit_code()  # Python does not show it to exit handlers.
     context.stop()
 
 

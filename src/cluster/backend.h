@@ -21,6 +21,8 @@ typedef struct vonk__backend vonk__backend;
  * copy their arguments, do not block, and never call back into the backend. */
 typedef struct vonk__backend_events {
     void *driver;
+    /* The process is being started. The driver kills it if it does not register in time. */
+    void (*executor_started)(void *driver, uint32_t executor);
     /* The process is gone, whether or not it ever registered. `reason` completes "executor 3 was
      * lost: ...". If it is `blameless` (preempted, its node lost), its tasks are not charged. */
     void (*executor_ended)(void *driver, uint32_t executor, bool blameless, const char *reason);

@@ -162,6 +162,7 @@ static void watch(children *all, pid_t pid, unsigned registrations)
     *c = (child){
         .owner = all, .id = all->next_id++, .pid = pid, .registrations_before = registrations};
     vonk__map_put(&all->alive, c->id, c);
+    all->setup->events.executor_started(all->setup->events.driver, c->id);
     c->waiter = vonk__thread_start("vonk-child", WAITER_STACK_BYTES, wait_for_child, c);
     vonk__log(VONK__INFO, "started process %d for executor %u", pid, c->id);
 }

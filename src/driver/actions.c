@@ -5,7 +5,7 @@
 
 static uint32_t partitions_or_default(vonk_context *sc, const vonk_options *options)
 {
-    return options->partitions > 0 ? options->partitions : vonk__context_default_parallelism(sc);
+    return options->partitions > 0 ? options->partitions : vonk_default_parallelism(sc);
 }
 
 vonk_rdd *vonk_rdd_parallelize(vonk_context *sc, const vonk_type *declared, const void *records,

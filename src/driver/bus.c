@@ -3,8 +3,9 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-/* Queued events, of about 200 bytes each, beyond which a listener loses some, and then all. */
-enum { DETAIL_LIMIT = 200000, QUEUE_LIMIT = 2 * DETAIL_LIMIT, SPARE_BATCHES = 8 };
+/* In events, of about 200 bytes each. Beyond its capacity a queue has room for those that are not
+ * about single tasks or blocks. */
+enum { USUAL_CAPACITY = 200000, OUTLINE_ROOM = 200000, SPARE_BATCHES = 8 };
 
 /* Shared by the queues that hold it. */
 typedef struct batch {
@@ -22,7 +23,9 @@ typedef struct subscriber {
     batches queue;
     size_t backlog;   /* Events in the queue, or being handled. */
     uint64_t handled; /* The number of the last publication that it is done with. */
-    bool lossless, leaving, warned;
+    size_t capacity;
+    const char *name;
+    bool leaving, warned;
 } subscriber;
 
 struct vonk__bus {
@@ -131,7 +134,13 @@ static void update_introduction(vonk__events *introduction, const vonk__events *
     }
 }
 
-void vonk__bus_add(vonk__bus *bus, vonk_listener *listener, void *user, bool lossless)
+void vonk__bus_add(vonk__bus *bus, vonk_listener *listener, void *user)
+{
+    vonk__bus_add_sized(bus, listener, user, USUAL_CAPACITY, "a listener");
+}
+
+void vonk__bus_add_sized(vonk__bus *bus, vonk_listener *listener, void *user, size_t capacity,
+                         const char *name)
 {
     pthread_mutex_lock(&bus->lock);
     if (!bus->closed) {
@@ -140,7 +149,8 @@ void vonk__bus_add(vonk__bus *bus, vonk_listener *listener, void *user, bool los
                           .listener = listener,
                           .user = user,
                           .handled = bus->published,
-                          .lossless = lossless};
+                          .capacity = capacity,
+                          .name = name};
         introduce(s);
         s->thread = vonk__thread_start("vonk-listener", 0, serve, s);
         VONK__PUSH(&bus->subscribers, s);
@@ -187,13 +197,13 @@ static batch *without_detail(vonk__bus *bus, const batch *whole)
 
 static void offer(subscriber *s, batch *b)
 {
-    if (s->lossless || s->backlog < DETAIL_LIMIT) {
+    if (s->backlog < s->capacity) {
         b->references++;
     } else {
-        if (!s->warned) vonk__log(VONK__WARN, "a listener is too slow, and will miss some events");
+        if (!s->warned) vonk__log(VONK__WARN, "%s is too slow, and will miss some events", s->name);
         s->warned = true;
         b = without_detail(s->bus, b);
-        if (b->events.count == 0 || s->backlog >= QUEUE_LIMIT) {
+        if (b->events.count == 0 || s->backlog >= s->capacity + OUTLINE_ROOM) {
             batch_release(s->bus, b);
             return;
         }

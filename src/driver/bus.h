@@ -8,8 +8,10 @@
 typedef struct vonk__bus vonk__bus;
 
 vonk__bus *vonk__bus_create(void);
-/* A `lossless` listener misses nothing, however long its queue grows. */
-void vonk__bus_add(vonk__bus *bus, vonk_listener *listener, void *user, bool lossless);
+void vonk__bus_add(vonk__bus *bus, vonk_listener *listener, void *user);
+/* The same for one that may fall `capacity` events behind. The warning calls it `name`. */
+void vonk__bus_add_sized(vonk__bus *bus, vonk_listener *listener, void *user, size_t capacity,
+                         const char *name);
 /* Returns once the listener has had what was published, and will not be called again. */
 void vonk__bus_remove(vonk__bus *bus, vonk_listener *listener, void *user);
 /* Takes the events, and leaves `*events` empty. Never waits for a listener. */

@@ -131,7 +131,7 @@ struct vonk_iterator {
     vonk_rdd *rdd;
     vonk__origin origin;
     uint32_t next_partition;
-    uint64_t rollbacks; /* The scheduler's count, when the first partition came. */
+    vonk__calm calm;
     vonk__action action;
     vonk__stream *records;
     vonk__batch rest;
@@ -143,25 +143,12 @@ vonk_iterator *vonk_rdd_iterate(vonk_rdd *rdd, const vonk_type *type, const vonk
     vonk_iterator *self = VONK__NEW(vonk_iterator);
     self->sc = vonk__context_retain(rdd->handle.registry->sc);
     self->rdd = vonk__retain(rdd);
+    self->calm.until = UINT64_MAX;
     self->origin =
         (vonk__origin){"iterate", vonk__strdup(options->site != NULL ? options->site : "?")};
     if (vonk__expect_type(rdd, self->origin, rdd->type, type) != VONK_OK)
         self->error = *vonk__last_error();
     return self;
-}
-
-/* Partitions from before and after a rollback may not fit together, and the earlier ones are out.
- */
-static vonk_status check_no_rollback(vonk_iterator *self, bool is_first, vonk_error *err)
-{
-    uint64_t rollbacks = vonk__context_rollbacks(self->sc);
-    if (is_first) self->rollbacks = rollbacks;
-    if (rollbacks <= self->rollbacks) return VONK_OK;
-    return vonk__fail(
-        err, VONK_ETASK,
-        "iterate at %s: lost data came out differently when it was computed again, "
-        "so the remaining records may not match those already read; checkpoint the RDD",
-        self->origin.site);
 }
 
 static void drop_partition(vonk_iterator *self)
@@ -180,7 +167,7 @@ static vonk_status next_batch(vonk_iterator *self, vonk_error *err)
         uint32_t partition = self->next_partition++;
         vonk__action_spec spec = {self->origin, {vonk__records_sink}, &partition, 1};
         VONK__TRY(vonk__action_run(&self->action, self->rdd, &spec, err));
-        VONK__TRY(check_no_rollback(self, partition == 0, err));
+        VONK__TRY(vonk__job_continues(self->action.job, &self->calm, err));
         self->records = vonk__frames_in(self->rdd->type, vonk__job_result(self->action.job, 0));
     }
 }

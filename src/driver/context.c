@@ -1,6 +1,7 @@
 /* A context's life: starting its parts in order, stopping them in reverse, and the facts it keeps.
  */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -8,6 +9,9 @@
 #include "driver/log_file.h"
 #include "driver/properties.h"
 #include "driver/state.h"
+#include "driver/trim.h"
+
+#define LOG_CAPACITY "spark.scheduler.listenerbus.eventqueue.eventLog.capacity"
 
 enum { STOP_GRACE_MS = 2000, GIVE_UP_CHECK_MS = 100 };
 
@@ -51,14 +55,17 @@ static vonk_status start_ui(vonk_context *sc, vonk_error *err)
         return VONK_OK;
     VONK__TRY(vonk__ui_start(&sc->conf, &(vonk__ui_host){kill_job, kill_stage, sc}, &sc->ui, err));
     if (vonk__ui_url(sc->ui) != NULL) sc->ui_url = vonk__strdup(vonk__ui_url(sc->ui));
-    vonk__bus_add(sc->bus, vonk__ui_listen, sc->ui, false);
+    vonk__bus_add(sc->bus, vonk__ui_listen, sc->ui);
     return VONK_OK;
 }
 
 static vonk_status start_event_log(vonk_context *sc, vonk_error *err)
 {
     VONK__TRY(vonk__event_log_open(&sc->conf, vonk_app_id(sc), &sc->event_log, err));
-    if (sc->event_log != NULL) vonk__bus_add(sc->bus, vonk__event_log_listen, sc->event_log, true);
+    if (sc->event_log == NULL) return VONK_OK;
+    vonk__bus_add_sized(sc->bus, vonk__event_log_listen, sc->event_log,
+                        vonk__conf_int(&sc->conf, LOG_CAPACITY),
+                        "the event log (see " LOG_CAPACITY ")");
     return VONK_OK;
 }
 
@@ -145,6 +152,7 @@ vonk_status vonk_context_create(const vonk_context_options *options, vonk_contex
                          .changed = PTHREAD_COND_INITIALIZER,
                          .mailbox = STAILQ_HEAD_INITIALIZER(sc->mailbox)};
     sc->clock_offset_ms = sc->start_ms - vonk__now_ms();
+    vonk__trim_hold();
     vonk_error err;
     pthread_mutex_lock(&sc->lifecycle);
     vonk_status status = start(sc, options != NULL ? options : &(vonk_context_options){0}, &err);
@@ -176,6 +184,33 @@ static void run_stop(vonk_context *sc, vonk__request *request)
         vonk__send(sc, entry->key, &(vonk__command){.kind = VONK__CMD_STOP});
 }
 
+static void stop_backend(vonk_context *sc, vonk__backend *backend)
+{
+    pthread_mutex_lock(&sc->lock);
+    const char *failure = sc->failure;
+    if (failure == NULL && sc->refusal != NULL && sc->refusal->status != VONK_ESTOPPED)
+        failure = sc->refusal->message;
+    pthread_mutex_unlock(&sc->lock);
+    backend->ops->stop(backend, failure);
+}
+
+static void stop_backend_at_exit(int code, void *context)
+{
+    vonk_context *sc = context;
+    char message[48];
+    snprintf(message, sizeof message, "the program exited with code %d", code);
+    if (code != 0) vonk_context_set_failure(sc, message);
+    stop_backend(sc, sc->stops_at_exit);
+}
+
+void vonk__context_await_exit_code(vonk_context *sc)
+{
+    pthread_mutex_lock(&sc->lifecycle);
+    if (sc->backend != NULL && on_exit(stop_backend_at_exit, sc) == 0)
+        vonk__context_retain(sc)->stops_at_exit = sc->backend;
+    pthread_mutex_unlock(&sc->lifecycle);
+}
+
 /* The loop runs on meanwhile, to turn away executors that are still starting. */
 static void stop_executor_processes(vonk_context *sc)
 {
@@ -183,13 +218,7 @@ static void stop_executor_processes(vonk_context *sc)
     /* First, while there are executors to sweep up should this process be killed. */
     if (backend != NULL) vonk__store_remove_files(sc->store);
     if (sc->thread != 0) vonk__post_and_wait(sc, &(vonk__request){.run = run_stop});
-    if (backend == NULL) return;
-    pthread_mutex_lock(&sc->lock);
-    const char *failure = sc->failure;
-    if (failure == NULL && sc->refusal != NULL && sc->refusal->status != VONK_ESTOPPED)
-        failure = sc->refusal->message;
-    pthread_mutex_unlock(&sc->lock);
-    backend->ops->stop(backend, failure);
+    if (backend != NULL && sc->stops_at_exit == NULL) stop_backend(sc, backend);
 }
 
 static void stop_store(vonk_context *sc)
@@ -246,6 +275,7 @@ void vonk_context_stop(vonk_context *sc)
         stop_store(sc);
         stop_listeners(sc);
         free_turn_state(sc);
+        vonk__trim_release();
     }
     pthread_mutex_unlock(&sc->lifecycle);
 }
@@ -323,11 +353,6 @@ uint32_t vonk_default_parallelism(vonk_context *sc)
     uint32_t cores = sc->ready_cores;
     pthread_mutex_unlock(&sc->lock);
     return VONK__MAX(cores, 2);
-}
-
-uint32_t vonk__context_default_parallelism(vonk_context *sc)
-{
-    return vonk_default_parallelism(sc);
 }
 
 const vonk__conf *vonk__context_conf(const vonk_context *sc)

@@ -161,7 +161,7 @@ static void run_publish(vonk_context *sc, vonk__request *request)
 void vonk_add_listener(vonk_context *sc, vonk_listener *listener, void *user)
 {
     vonk__post_and_wait(sc, &(vonk__request){.run = run_publish});
-    vonk__bus_add(sc->bus, listener, user, false);
+    vonk__bus_add(sc->bus, listener, user);
 }
 
 void vonk_remove_listener(vonk_context *sc, vonk_listener *listener, void *user)
@@ -174,11 +174,4 @@ void vonk_flush_listeners(vonk_context *sc)
 {
     vonk__post_and_wait(sc, &(vonk__request){.run = run_publish});
     vonk__bus_flush(sc->bus);
-}
-
-uint64_t vonk__context_rollbacks(vonk_context *sc)
-{
-    vonk__sched_counts counts;
-    vonk__context_count(sc, &counts);
-    return counts.rollbacks;
 }

@@ -29,6 +29,7 @@ struct vonk__job {
     char *message;
     vonk__buf detail;
     vonk__buf updates; /* Each with its length. */
+    vonk__calm calm;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -104,6 +105,7 @@ void vonk__job_end_with(vonk_context *sc, const vonk__job_end *end)
 {
     vonk__job *job = vonk__map_remove(&sc->jobs, end->job);
     job->status = end->status;
+    job->calm = end->calm;
     if (end->message != NULL) job->message = vonk__strdup(end->message);
     if (end->detail.size > 0) vonk__buf_append(&job->detail, end->detail.data, end->detail.size);
     for (size_t i = 0; i < end->update_count; i++)
@@ -300,6 +302,17 @@ vonk__span vonk__job_result(const vonk__job *job, uint32_t index)
 {
     const result *slot = &job->results[index];
     return (vonk__span){slot->data != NULL ? slot->data : (const uint8_t *)slot->small, slot->size};
+}
+
+vonk_status vonk__job_continues(const vonk__job *job, vonk__calm *series, vonk_error *err)
+{
+    series->from = VONK__MAX(series->from, job->calm.from);
+    series->until = VONK__MIN(series->until, job->calm.until);
+    if (series->from <= series->until) return VONK_OK;
+    return vonk__fail(err, VONK_ETASK,
+                      "%s at %s: lost data came out differently when it was computed again, so the "
+                      "remaining records may not match those already read; checkpoint the RDD",
+                      job->spec.name, job->spec.site);
 }
 
 vonk__span vonk__job_failure_detail(const vonk__job *job)

@@ -33,6 +33,9 @@ bool vonk__job_progress(const vonk__job *job, unsigned columns, vonk__buf *out);
 uint32_t vonk__job_id(const vonk__job *job);
 /* After success: the result for `partitions[index]`, aligned to 8 bytes, until the job is freed. */
 vonk__span vonk__job_result(const vonk__job *job, uint32_t index);
+/* After success, for one of a series of jobs that hand out an RDD piece by piece: VONK_ETASK if a
+ * rollback of its lineage has come between them. `*series` starts as {0, UINT64_MAX}. */
+vonk_status vonk__job_continues(const vonk__job *job, vonk__calm *series, vonk_error *err);
 /* After VONK_ETASK: the `failure_detail` of the task whose failure ended the job. */
 vonk__span vonk__job_failure_detail(const vonk__job *job);
 /* Cancels the job if it is still running. */
@@ -44,7 +47,6 @@ typedef void vonk__updates_handler(void *user, vonk__span updates);
 void vonk__context_on_updates(vonk_context *sc, vonk__updates_handler *handler, void *user);
 
 const vonk__conf *vonk__context_conf(const vonk_context *sc);
-uint32_t vonk__context_default_parallelism(vonk_context *sc);
 /* An executor's memory budget divided by its slots: the same for the whole application. */
 uint64_t vonk__context_slot_bytes(const vonk_context *sc);
 
@@ -66,7 +68,6 @@ void vonk__context_cache_usage(vonk_context *sc, uint32_t rdd, struct vonk__cach
 /* What the scheduler holds now. */
 struct vonk__sched_counts;
 void vonk__context_count(vonk_context *sc, struct vonk__sched_counts *out);
-uint64_t vonk__context_rollbacks(vonk_context *sc); /* One of those counts. */
 
 /* The driver's store, which stays until it is unlocked; NULL once the context has stopped. Any
  * number of threads may hold it at once. Unlock after NULL too. */
@@ -74,6 +75,10 @@ struct vonk__store *vonk__context_lock_store(vonk_context *sc);
 void vonk__context_unlock_store(vonk_context *sc);
 /* Ship what spark.files and spark.archives name. Called as the context starts. */
 vonk_status vonk__context_ship_files(vonk_context *sc, vonk_error *err);
+
+/* For a process that is exiting and does not know its exit code yet, just before it stops the
+ * context: the cluster manager is told only in exit(), and of a failure unless the code is 0. */
+void vonk__context_await_exit_code(vonk_context *sc);
 
 /* The structure outlives vonk_context_stop() while anything, such as an RDD, holds a reference. */
 vonk_context *vonk__context_retain(vonk_context *sc);

@@ -123,12 +123,18 @@ static uint64_t serve_local_executor(vonk_context *sc)
     return sc->jobs.count > 0 ? sc->watch_at_ms : VONK__NEVER;
 }
 
+static uint64_t serve_remote_executors(vonk_context *sc)
+{
+    uint64_t loss_ms = vonk__remote_settle_losses(sc), arrival_ms = vonk__arrivals_check(sc);
+    return VONK__MIN(loss_ms, arrival_ms);
+}
+
 /* Returns when the next turn is due. */
 static uint64_t turn(vonk_context *sc)
 {
     vonk__loop_read_clock(sc);
     run_requests(sc);
-    uint64_t due_ms = sc->local ? serve_local_executor(sc) : vonk__remote_settle_losses(sc);
+    uint64_t due_ms = sc->local ? serve_local_executor(sc) : serve_remote_executors(sc);
     vonk__step(sc, &(vonk__input){.kind = VONK__ON_TICK});
     vonk__members_flush(sc);
     if (vonk__sched_wake_at(sc->sched) <= sc->now_ms) {

@@ -50,6 +50,7 @@ void vonk__member_join(vonk__member *member, const vonk__notice *ready)
     vonk_context *sc = member->sc;
     member->ready = true;
     sc->registrations++;
+    sc->arrivals.overdue = 0;
     member->host = vonk__strdup(ready->ready.host);
     member->address = vonk__strdup(ready->ready.address);
     member->cores = ready->ready.cores;
@@ -101,6 +102,7 @@ void vonk__members_free(vonk_context *sc)
     vonk__map_free(&sc->members);
     VONK__VEC_FREE(&sc->unflushed);
     VONK__VEC_FREE(&sc->failing);
+    vonk__map_free(&sc->arrivals.due_ms);
 }
 
 /* Commands */

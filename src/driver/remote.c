@@ -75,6 +75,7 @@ void vonk__remote_dying(vonk__member *member, const vonk__notice *notice)
 
 static void run_executor_ended(vonk_context *sc, vonk__request *request)
 {
+    vonk__map_remove(&sc->arrivals.due_ms, request->id);
     vonk__member *member = vonk__map_get(&sc->members, request->id);
     if (member == NULL) {
         vonk__log(VONK__INFO, "executor %u has ended: %s", (uint32_t)request->id, request->text);
@@ -231,15 +232,15 @@ vonk_status vonk__remote_open(vonk_context *sc, vonk_error *err)
                                 .user = sc};
     VONK__TRY(vonk__listen(&config, vonk__conf_text(&sc->conf, "spark.driver.bindAddress"),
                            vonk__conf_int(&sc->conf, "spark.driver.port"), &sc->listener, err));
-    sc->setup =
-        (vonk__backend_setup){.conf = &sc->conf,
-                              .executor_command = (const char *const *)sc->executor_command.items,
-                              .driver_host = vonk__conf_text(&sc->conf, "spark.driver.host"),
-                              .driver_port = vonk__listener_port(sc->listener),
-                              .secret = sc->secret.text,
-                              .initial_executors = vonk__initial_executors(&sc->conf),
-                              .events = {sc, on_executor_ended, on_backend_failed},
-                              .registrations = &sc->registrations,
-                              .interrupted = &sc->interrupted};
+    sc->setup = (vonk__backend_setup){
+        .conf = &sc->conf,
+        .executor_command = (const char *const *)sc->executor_command.items,
+        .driver_host = vonk__conf_text(&sc->conf, "spark.driver.host"),
+        .driver_port = vonk__listener_port(sc->listener),
+        .secret = sc->secret.text,
+        .initial_executors = vonk__initial_executors(&sc->conf),
+        .events = {sc, vonk__arrivals_expect, on_executor_ended, on_backend_failed},
+        .registrations = &sc->registrations,
+        .interrupted = &sc->interrupted};
     return VONK_OK;
 }

@@ -95,6 +95,7 @@ struct vonk_context {
     /* Starting and stopping. */
     pthread_mutex_t lifecycle;
     atomic_bool stopped, interrupted;
+    vonk__backend *stops_at_exit;
     pthread_rwlock_t services; /* Held for writing while the next two go away. */
     vonk__store *store;
     vonk__ui *ui;
@@ -136,7 +137,12 @@ struct vonk_context {
     uint32_t connections;
     vonk__map members;
     VONK__VEC(uint32_t) unflushed, failing; /* Members' ids. */
-    void *offered_result;                   /* The stored result that is being stepped. */
+    struct {
+        vonk__map due_ms;     /* By executor. */
+        uint64_t check_at_ms; /* 0 if none is expected. */
+        uint32_t overdue;     /* Since the last one registered. */
+    } arrivals;
+    void *offered_result; /* The stored result that is being stepped. */
     vonk__notice_parts notice_parts;
     char *log_level;
 };
@@ -199,6 +205,13 @@ vonk_status vonk__remote_open(vonk_context *sc, vonk_error *err);
 uint64_t vonk__remote_settle_losses(vonk_context *sc);
 /* During a turn: take the executor's word that it is ending. */
 void vonk__remote_dying(vonk__member *member, const vonk__notice *notice);
+
+/* arrivals.c */
+
+/* From any thread: the backend has started this executor. */
+void vonk__arrivals_expect(void *sc, uint32_t executor);
+/* During a turn: replace the executors that are overdue. Returns when the next one could be. */
+uint64_t vonk__arrivals_check(vonk_context *sc);
 
 /* results.c, during a turn */
 

@@ -225,6 +225,17 @@ static void kill_task(vonk__executor *executor, vonk__work *work, const char *re
     pthread_cond_broadcast(&executor->changed);
 }
 
+/* With the lock held. The driver tells listeners of a recalled task only once it is known to run.
+ */
+static void recall_task(vonk__executor *executor, vonk__work *work)
+{
+    if (work->state == VONK__WORK_QUEUED) withdraw(executor, work, VONK__TASK_RECALLED);
+    if (work->state != VONK__WORK_RUNNING) return;
+    vonk__task_progress running = {work->task.id, work->task.progress};
+    vonk__notice_encode(&(vonk__notice){.kind = VONK__NOTE_HEARTBEAT, .heartbeat = {&running, 1}},
+                        &executor->outbox);
+}
+
 /* A kill, a recall or a barrier's reply. The task may have ended meanwhile. */
 static void address_task(vonk__executor *executor, const vonk__command *command)
 {
@@ -235,7 +246,7 @@ static void address_task(vonk__executor *executor, const vonk__command *command)
     if (command->kind == VONK__CMD_KILL) {
         kill_task(executor, work, command->text);
     } else if (command->kind == VONK__CMD_RECALL) {
-        if (work->state == VONK__WORK_QUEUED) withdraw(executor, work, VONK__TASK_RECALLED);
+        recall_task(executor, work);
     } else {
         work->reply.size = 0;
         vonk__put_text(&work->reply, command->text);
@@ -243,9 +254,9 @@ static void address_task(vonk__executor *executor, const vonk__command *command)
         work->has_reply = true;
         pthread_cond_broadcast(&executor->changed);
     }
-    bool has_reports = executor->done.count > 0;
+    bool has_notices = executor->done.count > 0 || executor->outbox.size > 0;
     pthread_mutex_unlock(&executor->lock);
-    if (has_reports) executor->config.collect_soon(executor->config.owner);
+    if (has_notices) executor->config.collect_soon(executor->config.owner);
 }
 
 bool vonk__executor_obey(vonk__executor *executor, const vonk__command *command)
@@ -312,6 +323,7 @@ void vonk__executor_collect(vonk__executor *executor, vonk__notice_handler *hand
         VONK__ASSERT(vonk__notice_decode(&in, &notice, &parts));
         handler(executor->config.owner, &notice);
     }
+    vonk__notice_parts_free(&parts);
     vonk__buf_free(&outbox);
 }
 

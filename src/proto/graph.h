@@ -51,6 +51,12 @@ typedef struct vonk__stage_ref {
     int32_t dep;   /* Result stage: -1. Map stage: the shuffle's index among that node's deps. */
 } vonk__stage_ref;
 
+/* A stretch of the scheduler's epochs in which no rollback reached a job's lineage. The results of
+ * jobs on one RDD are sure to fit together if these overlap. */
+typedef struct vonk__calm {
+    uint64_t from, until;
+} vonk__calm;
+
 /* None of these does I/O, blocks or runs user code. They are safe on the driver's loop. */
 typedef struct vonk__graph_ops {
     /* The node's own preferred locations, in Spark's notation ("host", "executor_host_id").

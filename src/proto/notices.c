@@ -46,6 +46,7 @@ static void put_report(vonk__buf *out, const vonk__task_report *report)
         put_optional_text(out, report->message);
         put_span(out, report->detail);
         vonk__put_uint(out, report->is_final);
+        vonk__put_uint(out, report->is_blameless);
         vonk__put_uint(out, report->fetch.shuffle);
         vonk__put_uint(out, report->fetch.map);
         vonk__put_uint(out, report->fetch.task);
@@ -72,6 +73,7 @@ static void get_report(vonk__reader *in, vonk__notice_parts *parts)
         report->message = get_optional_text(in);
         report->detail = vonk__get_bytes(in);
         report->is_final = vonk__get_at_most(in, 1);
+        report->is_blameless = vonk__get_at_most(in, 1);
         report->fetch.shuffle = vonk__get_u32(in);
         report->fetch.map = vonk__get_u32(in);
         report->fetch.task = vonk__get_uint(in);

@@ -30,6 +30,7 @@ typedef struct vonk__task_report {
     const char *message;       /* May be NULL. */
     vonk__span detail;         /* FAILED: goes to the job if this failure ends it. */
     bool is_final;             /* FAILED: a retry would fail in the same way. */
+    bool is_blameless;         /* FAILED: on a damaged block, now dropped. It does not count. */
     vonk__fetch_failure fetch; /* FETCH_FAILED */
 } vonk__task_report;
 

@@ -5,16 +5,10 @@
  * behind, however late the order to free it arrives. */
 #include "sched/modules.h"
 
-static int compare_ids(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
 static void remove_repeats(sched_numbers *ids)
 {
     if (ids->count < 2) return;
-    qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
+    qsort(ids->items, ids->count, sizeof *ids->items, vonk__compare_ids);
     size_t kept = 1;
     for (size_t i = 1; i < ids->count; i++)
         if (ids->items[i] != ids->items[kept - 1]) ids->items[kept++] = ids->items[i];
@@ -76,7 +70,7 @@ const sched_block *vonk__cached_find(const vonk__sched *s, const sched_set *set,
 }
 
 /* The walk goes on past a block, which may have been evicted by the time that the task runs. */
-void vonk__cached_list(vonk__sched *s, const sched_task *task, vonk__launch *launch)
+void vonk__cached_list(vonk__sched *s, sched_task *task, vonk__launch *launch)
 {
     const sched_stage *stage = task->set->stage;
     VONK__VEC(vonk__block_location) list = {0};
@@ -84,7 +78,7 @@ void vonk__cached_list(vonk__sched *s, const sched_task *task, vonk__launch *lau
     for (const vonk__node *node; (node = vonk__lineage_next(&s->walk)) != NULL;) {
         const sched_block *block =
             vonk__cached_find(s, task->set, task->index, node, s->walk.partition);
-        if (block != NULL) vonk__receipts_lend(block->receipt, stage);
+        if (block != NULL) vonk__receipts_lend(s, block->receipt, task);
         for (size_t i = 0; block != NULL && i < VONK__COUNT(block->copies); i++) {
             const sched_executor *holder = block->copies[i].executor;
             if (holder == NULL) continue;

@@ -71,10 +71,20 @@ static void free_job(vonk__sched *s, sched_job *job)
     vonk__sched_litter(s, job);
 }
 
+static vonk__calm calm_of(const vonk__sched *s, const sched_job *job)
+{
+    vonk__calm calm = {.until = s->epoch};
+    VONK__EACH (stage, &job->stages)
+        if ((*stage)->shuffle != NULL)
+            calm.from = VONK__MAX(calm.from, (*stage)->shuffle->undone_at);
+    return calm;
+}
+
 void vonk__dag_end_job(vonk__sched *s, sched_job *job, vonk_status status, const char *message,
                        vonk__span detail)
 {
     vonk__job_end end = {.job = job->id, .status = status, .message = message, .detail = detail};
+    end.calm = calm_of(s, job);
     if (status == VONK_OK) vonk__receipts_count(s, job, &end);
     vonk__dag_unplan(s, job, message != NULL ? message : "its job has finished");
     free_job(s, job);

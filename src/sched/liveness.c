@@ -71,8 +71,9 @@ void vonk__liveness_on_heartbeat(vonk__sched *s, uint32_t id, const vonk__task_p
     vonk__liveness_heard(s, executor);
     for (size_t i = 0; i < count; i++) {
         sched_task *task = vonk__map_get(&s->tasks, tasks[i].task);
-        if (task != NULL && task->started && !task->killed)
-            note_progress(s, task, tasks[i].records);
+        if (task == NULL || !task->started) continue;
+        vonk__tasks_announce(s, task);
+        if (!task->killed) note_progress(s, task, tasks[i].records);
     }
 }
 

@@ -94,6 +94,8 @@ void vonk__tracker_reset(vonk__sched *s, sched_shuffle *shuffle);
 /* A new reference. The shuffle must be complete. */
 vonk__shuffle_locations *vonk__tracker_locations(sched_shuffle *shuffle);
 void vonk__tracker_drop(vonk__sched *s, uint32_t id);
+/* Free the dropped shuffles that were kept as lenders, unless they still are. */
+void vonk__tracker_free_dropped(vonk__sched *s);
 
 /* cached.c: cached blocks */
 
@@ -102,7 +104,7 @@ bool vonk__cached_is_whole(const vonk__sched *s, const vonk__node *node);
 /* The block, if it exists and the set's task for `index` may read it. */
 const sched_block *vonk__cached_find(const vonk__sched *s, const sched_set *set, uint32_t index,
                                      const vonk__node *node, uint32_t partition);
-void vonk__cached_list(vonk__sched *s, const sched_task *task, vonk__launch *launch);
+void vonk__cached_list(vonk__sched *s, sched_task *task, vonk__launch *launch);
 /* Register the blocks of a task that counts. `receipt` may be NULL. */
 void vonk__cached_add(vonk__sched *s, const sched_task *task, const vonk__task_report *report,
                       sched_receipt *receipt);
@@ -117,7 +119,7 @@ void vonk__cached_drop(vonk__sched *s, uint32_t rdd);
 
 /* updates.c: accumulators */
 
-/* NULL if there are no updates. */
+/* NULL if the task neither made updates nor relied on uncounted ones. */
 sched_receipt *vonk__receipts_issue(const sched_task *task, vonk__span updates);
 /* Give a map output its receipt. `is_repeat`: it has the checksum of the run before. */
 void vonk__receipts_renew(vonk__sched *s, sched_output *output, const sched_task *task,
@@ -126,8 +128,8 @@ void vonk__receipts_renew(vonk__sched *s, sched_output *output, const sched_task
 void vonk__receipts_discard(vonk__sched *s, sched_receipt **receipt);
 /* Hand over everything that the job has used and that nobody has counted. */
 void vonk__receipts_count(vonk__sched *s, sched_job *job, vonk__job_end *end);
-/* Note that a task of `reader` relies on it. `receipt` may be NULL. */
-void vonk__receipts_lend(const sched_receipt *receipt, const sched_stage *reader);
+/* Note that `reader` relies on it. `receipt` may be NULL. */
+void vonk__receipts_lend(vonk__sched *s, const sched_receipt *receipt, sched_task *reader);
 /* Whether the set's task for `index` may rely on work whose updates are in `receipt`. */
 bool vonk__receipts_cover(const vonk__sched *s, const sched_receipt *receipt, const sched_set *set,
                           uint32_t index);
@@ -159,6 +161,8 @@ bool vonk__sets_peek(const sched_set *set, sched_numbers *queue);
 
 /* The task is queued if the executor has no free slot. */
 void vonk__tasks_launch(vonk__sched *s, sched_set *set, const sched_placement *placement);
+/* Tell listeners of a started task, unless they know. */
+void vonk__tasks_announce(vonk__sched *s, sched_task *task);
 void vonk__tasks_kill(vonk__sched *s, sched_task *task, const char *reason);
 /* Take the task off its executor and its set. It stays readable until the next launch. */
 void vonk__tasks_remove(vonk__sched *s, sched_task *task, bool has_run);

@@ -46,7 +46,7 @@ void vonk__sched_emit_task(vonk__sched *s, vonk_event_kind kind, const sched_tas
                            vonk_outcome outcome, const char *error, const vonk__metrics *metrics)
 {
     static const uint8_t localities[] = {[LEVEL_EXECUTOR] = 0, [LEVEL_HOST] = 1, [LEVEL_ANY] = 4};
-    if (s->events == NULL || !task->started) return;
+    if (s->events == NULL || !task->announced) return;
     const sched_set *set = task->set;
     vonk_event event = {.kind = kind};
     event.task = (vonk_task_event){.id = task->id,

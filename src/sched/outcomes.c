@@ -108,7 +108,9 @@ static void on_error(vonk__sched *s, const sched_task *task, const vonk__task_re
 {
     const char *message = report->message != NULL ? report->message : "no reason was given";
     vonk__sched_emit_task(s, VONK_TASK_END, task, VONK_FAILED, message, &report->metrics);
-    if (report->is_final && was_awaited(task))
+    if (report->is_blameless)
+        on_failure(s, task, 0, message, report->detail);
+    else if (report->is_final && was_awaited(task))
         give_up(s, task, message, report->detail);
     else
         on_failure(s, task, 1, message, report->detail);
@@ -126,7 +128,6 @@ static void on_kill(vonk__sched *s, const sched_task *task, const vonk__task_rep
 /* A task that never ran was no attempt. */
 static void on_recall(vonk__sched *s, const sched_task *task)
 {
-    vonk__sched_emit_task(s, VONK_TASK_END, task, VONK_KILLED, "moved before it started", NULL);
     if (!was_awaited(task) || has_other_copy(task)) return;
     sched_item *item = &task->set->items[task->index];
     item->launches -= item->launches == task->attempt + 1;
@@ -142,7 +143,9 @@ void vonk__outcomes_on_report(vonk__sched *s, const vonk__task_report *report)
     /* An error after a kill is usually the kill's doing. */
     if (task->killed && outcome == VONK__TASK_FAILED) outcome = VONK__TASK_KILLED;
     vonk__liveness_heard(s, task->executor);
-    vonk__tasks_remove(s, task, outcome != VONK__TASK_RECALLED && outcome != VONK__TASK_KILLED);
+    bool has_run =
+        outcome == VONK__TASK_KILLED ? report->metrics.run_ns > 0 : outcome != VONK__TASK_RECALLED;
+    vonk__tasks_remove(s, task, has_run);
     switch (outcome) {
     case VONK__TASK_SUCCEEDED: on_success(s, task, report); break;
     case VONK__TASK_FAILED: on_error(s, task, report); break;

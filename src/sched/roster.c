@@ -24,7 +24,6 @@ static void set_usable(vonk__sched *s, sched_executor *executor, bool usable)
 {
     if (executor->usable == usable) return;
     executor->usable = usable;
-    s->usable_executors += usable ? 1 : (size_t)-1;
     s->usable_slots += usable ? executor->slots : -(size_t)executor->slots;
 }
 

@@ -35,7 +35,8 @@ static void forget_everything(vonk__sched *s)
     LIST_EACH (sched_executor, executor, &s->executor_list, link)
         vonk__roster_remove(s, &(vonk__executor_loss){.executor = executor->place.executor});
     LIST_EACH (sched_shuffle, shuffle, &s->shuffle_list, link)
-        vonk__tracker_drop(s, shuffle->id);
+        shuffle->dropped = true;
+    vonk__tracker_free_dropped(s);
     sched_numbers rdds = {0};
     VONK__MAP_EACH (entry, &s->caches)
         VONK__PUSH(&rdds, (uint32_t)entry->key);

@@ -157,12 +157,13 @@ typedef struct vonk__job_end {
     vonk__span detail;         /* From the report of the task that ended it. */
     const vonk__span *updates; /* On success: accumulator updates, in stage and partition order. */
     size_t update_count;
+    vonk__calm calm;
 } vonk__job_end;
 
 typedef enum vonk__action_kind {
     VONK__DO_LAUNCH,       /* executor, task, launch */
     VONK__DO_KILL,         /* executor, task, text: running or queued, it must still report. */
-    VONK__DO_RECALL,       /* executor, task: report RECALLED if it has not started, else ignore. */
+    VONK__DO_RECALL,       /* executor, task: report RECALLED, or in a heartbeat that it runs. */
     VONK__DO_FORGET_SET,   /* executor, set: none of its tasks is left, and no more will come. */
     VONK__DO_FETCH_RESULT, /* executor, task */
     /* result. Unless the job streams, a later result for the same index replaces it. */

@@ -85,8 +85,10 @@ typedef struct sched_shuffle {
     sched_link link;
     bool read;          /* Something may have been computed from its present checksums. */
     bool uncounted;     /* It has outputs that no successful job has counted. */
-    bool dropped;       /* Free it when its stage goes. */
+    bool lent;          /* It is among the lenders of another. */
+    bool dropped;       /* Free it when its stage goes, and no other shuffle has it as a lender. */
     uint64_t undone_at; /* The epoch of the last rollback that reached it. */
+    uint64_t mark;
 } sched_shuffle;
 
 typedef struct sched_copy {
@@ -244,6 +246,8 @@ struct sched_task {
     uint32_t index, partition, attempt;
     sched_level level;
     bool speculative, started, recalled, killed, stall_reported, stalled;
+    bool announced; /* Listeners have heard of its start. */
+    bool borrows;   /* It was told of a block whose updates have not been counted. */
     uint64_t start_ms;
     uint64_t records, records_ms; /* Its last reported progress, and when that changed. */
     uint64_t stored_bytes;        /* A result that is being fetched, already in the job's total. */
@@ -292,7 +296,7 @@ struct vonk__sched {
     vonk__strings cancelled_groups;
     sched_list spare_tasks;
 
-    size_t live_hosts, usable_executors, usable_slots, total_slots, free_slots;
+    size_t live_hosts, usable_slots, total_slots, free_slots;
     sched_list free; /* Executors with a free slot, the least recently used first. */
     VONK__VEC(sched_executor *) fresh; /* Those whose load changed since the last round. */
     bool offers_due;

@@ -1,12 +1,22 @@
 /* Tasks, from their launch to their report.
  *
  * Executors do not say when a task starts. They start tasks in order, so a queued task is taken to
- * start when a report frees a slot. Only then do listeners and pools hear of it. */
+ * start when a report frees a slot. Only then do listeners and pools hear of it. If a recall or a
+ * kill is on its way by then, the task may never run, so listeners hear of it only once a heartbeat
+ * or its report shows that it did. */
 #include "sched/modules.h"
+
+void vonk__tasks_announce(vonk__sched *s, sched_task *task)
+{
+    if (task->announced) return;
+    task->announced = true;
+    vonk__sched_emit_task(s, VONK_TASK_START, task, VONK_SUCCEEDED, NULL, NULL);
+}
 
 static void start(vonk__sched *s, sched_task *task)
 {
     sched_executor *executor = task->executor;
+    bool is_certain = !task->recalled && !task->killed;
     executor->recalling -= task->recalled;
     s->recalling -= task->recalled;
     task->recalled = false;
@@ -15,7 +25,7 @@ static void start(vonk__sched *s, sched_task *task)
     task->set->running++;
     task->set->pool->running++;
     list_append(&executor->running, &task->link);
-    vonk__sched_emit_task(s, VONK_TASK_START, task, VONK_SUCCEEDED, NULL, NULL);
+    if (is_certain) vonk__tasks_announce(s, task);
 }
 
 static sched_task *create_task(vonk__sched *s, sched_set *set, const sched_placement *placement)
@@ -91,6 +101,7 @@ void vonk__tasks_remove(vonk__sched *s, sched_task *task, bool has_run)
 {
     sched_executor *executor = task->executor;
     if (has_run && !task->started) start(s, task);
+    if (has_run) vonk__tasks_announce(s, task);
     executor->recalling -= task->recalled;
     s->recalling -= task->recalled;
     vonk__results_forget_stored(task);

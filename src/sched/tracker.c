@@ -125,21 +125,49 @@ vonk__shuffle_locations *vonk__tracker_locations(sched_shuffle *shuffle)
     return vonk__shuffle_locations_retain(shuffle->locations);
 }
 
+static void free_shuffle(vonk__sched *s, sched_shuffle *shuffle)
+{
+    for (uint32_t map = 0; map < shuffle->map_count; map++)
+        vonk__receipts_discard(s, &shuffle->outputs[map].receipt);
+    vonk__shuffle_locations_release(shuffle->locations);
+    vonk__map_remove(&s->shuffles, shuffle->id);
+    list_remove(&shuffle->link);
+    VONK__VEC_FREE(&shuffle->inputs);
+    vonk__map_free(&shuffle->lenders);
+    free(shuffle->outputs);
+    free(shuffle);
+}
+
+/* Shuffles can lend to each other, so counting borrowers would not free them. The scan is of every
+ * shuffle, but only a job that failed leaves lenders behind. */
+void vonk__tracker_free_dropped(vonk__sched *s)
+{
+    uint64_t mark = ++s->next_mark;
+    sched_numbers needed = {0};
+    LIST_EACH (sched_shuffle, shuffle, &s->shuffle_list, link)
+        if (!shuffle->dropped || shuffle->stage != NULL) VONK__PUSH(&needed, shuffle->id);
+    while (needed.count > 0) {
+        sched_shuffle *shuffle = vonk__map_get(&s->shuffles, VONK__POP(&needed));
+        if (shuffle == NULL || shuffle->mark == mark) continue;
+        shuffle->mark = mark;
+        VONK__MAP_EACH (entry, &shuffle->lenders)
+            VONK__PUSH(&needed, (uint32_t)entry->key);
+    }
+    VONK__VEC_FREE(&needed);
+    LIST_EACH (sched_shuffle, shuffle, &s->shuffle_list, link)
+        if (shuffle->mark != mark) free_shuffle(s, shuffle);
+}
+
 void vonk__tracker_drop(vonk__sched *s, uint32_t id)
 {
     sched_shuffle *shuffle = vonk__map_get(&s->shuffles, id);
     if (shuffle == NULL) return;
     shuffle->dropped = true;
     if (shuffle->stage != NULL) return;
-    for (uint32_t map = 0; map < shuffle->map_count; map++) {
+    for (uint32_t map = 0; map < shuffle->map_count; map++)
         forget(s, &shuffle->outputs[map], false);
-        vonk__receipts_discard(s, &shuffle->outputs[map].receipt);
-    }
-    vonk__shuffle_locations_release(shuffle->locations);
-    vonk__map_remove(&s->shuffles, id);
-    list_remove(&shuffle->link);
-    VONK__VEC_FREE(&shuffle->inputs);
-    vonk__map_free(&shuffle->lenders);
-    free(shuffle->outputs);
-    free(shuffle);
+    if (shuffle->lent || shuffle->lenders.count > 0)
+        vonk__tracker_free_dropped(s);
+    else
+        free_shuffle(s, shuffle);
 }

@@ -7,20 +7,22 @@
  * A task that reads a cached block skips the updates that computing it would make. So a block
  * stands or falls with the receipt of the task that cached it: until that is counted, only a job
  * that will count it may read the block, and if it is discarded, so is the block. A shuffle
- * that read such a block may outlive that job, so counting it also counts the block's shuffle. */
+ * that read such a block may outlive that job, so counting it also counts the block's shuffle, its
+ * *lender*, whose receipts are kept for that even if it is dropped. A block that was computed from
+ * such a block is held back in the same way, by a receipt that may be empty. */
 #include "sched/modules.h"
 
 typedef VONK__VEC(vonk__span) spans;
 
 sched_receipt *vonk__receipts_issue(const sched_task *task, vonk__span updates)
 {
-    if (updates.size == 0) return NULL;
+    if (updates.size == 0 && !task->borrows) return NULL;
     const sched_stage *stage = task->set->stage;
     sched_receipt *receipt = vonk__alloc(1, sizeof *receipt + updates.size);
     receipt->of_map = stage->shuffle != NULL;
     receipt->owner = receipt->of_map ? stage->shuffle->id : stage->job->id;
     receipt->size = updates.size;
-    memcpy(receipt->bytes, updates.data, updates.size);
+    if (updates.size > 0) memcpy(receipt->bytes, updates.data, updates.size);
     return receipt;
 }
 
@@ -55,7 +57,7 @@ static void count_shuffle(vonk__sched *s, sched_shuffle *shuffle, spans *counted
                           sched_numbers *lenders)
 {
     if (!shuffle->uncounted) return;
-    shuffle->uncounted = false;
+    shuffle->uncounted = shuffle->lent = false;
     for (uint32_t map = 0; map < shuffle->map_count; map++) {
         sched_output *output = &shuffle->outputs[map];
         output->counted |= output->has_checksum;
@@ -72,21 +74,30 @@ void vonk__receipts_count(vonk__sched *s, sched_job *job, vonk__job_end *end)
     sched_numbers lenders = {0};
     VONK__EACH (stage, &job->stages)
         if ((*stage)->shuffle != NULL) count_shuffle(s, (*stage)->shuffle, &counted, &lenders);
+    bool frees_lenders = false;
     while (lenders.count > 0) {
         sched_shuffle *lender = vonk__map_get(&s->shuffles, VONK__POP(&lenders));
-        if (lender != NULL) count_shuffle(s, lender, &counted, &lenders);
+        if (lender == NULL) continue;
+        count_shuffle(s, lender, &counted, &lenders);
+        frees_lenders |= lender->dropped;
     }
     VONK__VEC_FREE(&lenders);
+    if (frees_lenders) vonk__tracker_free_dropped(s);
     for (uint32_t i = 0; i < job->count; i++)
         close_receipt(s, &job->results[i].receipt, &counted);
     end->updates = vonk__sched_litter(s, counted.items);
     end->update_count = counted.count;
 }
 
-void vonk__receipts_lend(const sched_receipt *receipt, const sched_stage *reader)
+void vonk__receipts_lend(vonk__sched *s, const sched_receipt *receipt, sched_task *reader)
 {
-    if (receipt != NULL && reader->shuffle != NULL)
-        vonk__map_put(&reader->shuffle->lenders, receipt->owner, reader->shuffle);
+    if (receipt == NULL) return;
+    reader->borrows = true;
+    sched_shuffle *borrower = reader->set->stage->shuffle;
+    if (borrower == NULL || borrower->id == receipt->owner) return;
+    sched_shuffle *lender = vonk__map_get(&s->shuffles, receipt->owner);
+    lender->lent = true;
+    vonk__map_put(&borrower->lenders, lender->id, borrower);
 }
 
 static bool is_needed_by(const sched_stage *stage, const sched_job *job)

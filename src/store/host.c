@@ -15,6 +15,7 @@ typedef struct task_host {
 
     vonk__fetch_record fetch;
     char *damage;        /* Of a cached block. Like a fetch failure, it must not be swallowed. */
+    bool dropped_damage; /* The block was a published one, so the next attempt will not meet it. */
     vonk__ids computing; /* RDDs of which it was told to compute a block. */
     vonk__item *output;
     uint64_t output_checksum;
@@ -112,6 +113,7 @@ static vonk_status whole_damaged(vonk__pieces *pieces, uint32_t block, vonk_erro
     if (origin != NULL)
         vonk__error_prefix(err, "read the cached partition %u of RDD %u", origin->partition,
                            origin->rdd);
+    h->dropped_damage |= origin != NULL;
     if (h->damage == NULL) h->damage = vonk__strdup(err != NULL ? err->message : "");
     return VONK_ECORRUPT;
 }
@@ -303,6 +305,7 @@ vonk_status vonk__host_finish(vonk_task *task, vonk_status status, vonk__task_re
         return vonk__fail(err, VONK_EFETCH, "%s", h->fetch.message);
     }
     VONK__TRY(vonk__task_check(task, err));
+    report->is_blameless = h->dropped_damage;
     if (h->damage != NULL) return vonk__fail(err, VONK_ECORRUPT, "%s", h->damage);
     /* A function may return any status, but only the store knows of a fetch that failed. */
     if (status != VONK_OK) return status == VONK_EFETCH ? VONK_EUSER : status;

@@ -396,7 +396,24 @@ def test_a_denied_path_is_named(cluster, tmp_path):
     assert "Permission denied" in message
     assert "user=alice" in message
     assert "/user" in message
+    assert "have its owner grant access" in message
     assert ending()["finalStatus"] == "FAILED"
+
+
+@pytest.mark.parametrize(
+    ("program", "status"),
+    [
+        ("sc = SparkContext(); sys.exit(0)", "SUCCEEDED"),
+        ("sc = SparkContext(); sys.exit(3)", "FAILED"),
+        ("with SparkContext(): sys.exit(3)", "FAILED"),
+    ],
+)
+def test_the_exit_code_decides_the_final_status(cluster, tmp_path, program, status):
+    script = tmp_path / "leave.py"
+    script.write_text(f"import sys\nfrom pyspark import SparkContext\n{program}\n")
+    running = cluster.vonk(tmp_path, script)
+    assert (running.succeeds() if status == "SUCCEEDED" else running.fails()) == ""
+    assert ending()["finalStatus"] == status
 
 
 # Ending an application from outside

@@ -134,6 +134,20 @@ def test_no_process_outlives_a_killed_driver(vonk, script, tmp_path, master):
     wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
 
 
+def test_a_local_iterator_does_not_mix_records_from_both_sides_of_a_rollback(start):
+    def executor_pid(_):
+        with open(f"/proc/{os.getppid()}/stat") as fork_server:
+            return int(fork_server.read().rpartition(")")[2].split()[1])
+
+    sc = start("local-cluster[1,1,256]")
+    records = sc.parallelize(range(100), 1).map(executor_pid).repartition(2).toLocalIterator()
+    executor = next(records)
+    assert executor not in (1, os.getpid())
+    os.kill(executor, signal.SIGKILL)
+    with pytest.raises(Py4JJavaError, match="came out differently"):
+        list(records)
+
+
 def test_pipe_fails_when_its_command_does(sc):
     lines = sc.parallelize(["a", "b"], 1)
     with pytest.raises(Py4JJavaError, match="sh -c"):

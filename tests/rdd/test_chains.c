@@ -69,7 +69,7 @@ static uint64_t run_chains(vonk_context *sc, uint64_t shape, uint64_t chains, si
             run_chain(sc, shape * 1000000 + seed, most_rows);
         }
     }
-    assert_int_equal(vonk__context_rollbacks(sc), 0);
+    assert_int_equal(count_rollbacks(sc), 0);
     finish(sc);
     print_message("%lu chains, %lu bytes spilled\n", chains, spilled);
     return spilled;

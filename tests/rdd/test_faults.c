@@ -124,7 +124,7 @@ static int64_t sweep(vonk_context *sc, job *run, vonk__fault_kind kind, bool las
             !(met && strstr(message, kind == VONK__FAULT_IO ? "scratch" : "memory")))
             fail_msg("after %ld points: %s", skip, message);
         /* This also wakes the driver's loop, which would free the shuffles only a little later. */
-        assert_int_equal(vonk__context_rollbacks(sc), 0);
+        assert_int_equal(count_rollbacks(sc), 0);
         EVENTUALLY(vonk__memory_used() == before);
         if (!met) return skip;
     }
@@ -193,7 +193,7 @@ TEST(a_job_that_spills_and_loses_an_executor_is_not_rolled_back)
     vonk_remove_listener(sc, tally_events, &calm);
     vonk_add_listener(sc, tally_events, &rough);
     assert_memory_equal(fragile_sums(sc, true), expected, 5000 * sizeof *expected);
-    assert_int_equal(vonk__context_rollbacks(sc), 0);
+    assert_int_equal(count_rollbacks(sc), 0);
     finish(sc);
     assert_true(spilled > 0);
     assert_true(rough.tasks[VONK_EXECUTOR_LOST] > 0);
@@ -220,6 +220,24 @@ TEST(an_iterator_does_not_mix_records_from_both_sides_of_a_rollback)
     finish(sc);
 }
 
+TEST(an_iterator_goes_on_after_the_rollback_of_another_rdd)
+{
+    vonk_context *sc = start("local-cluster[1,1,64]");
+    vonk_rdd *other = vonk_repartition(vonk_map(vonk_range(sc, 0, 2), differ_each_time), 2);
+    assert_int_equal(counted(other), 2);
+    vonk_iterator *records = vonk_iterate(vonk_repartition(vonk_range(sc, 0, 100), 4), int64_t);
+    int64_t total = *(const int64_t *)vonk_iterator_next(records);
+    assert_true(signal_executor(1, SIGKILL));
+    EVENTUALLY(executor_pid(2) != 0);
+    assert_int_equal(counted(other), 2);
+    assert_true(count_rollbacks(sc) > 0);
+    for (const int64_t *x; (x = vonk_iterator_next(records)) != NULL;)
+        total += *x;
+    assert_done(vonk_iterator_close(records));
+    assert_int_equal(total, 4950);
+    finish(sc);
+}
+
 int main(void)
 {
     harness_enter();
@@ -228,6 +246,7 @@ int main(void)
         HARNESS_TEST(any_file_call_may_fail),
         HARNESS_TEST(a_job_that_spills_and_loses_an_executor_is_not_rolled_back),
         HARNESS_TEST(an_iterator_does_not_mix_records_from_both_sides_of_a_rollback),
+        HARNESS_TEST(an_iterator_goes_on_after_the_rollback_of_another_rdd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,6 +35,7 @@ void harness_enter(void)
         fprintf(file, "%d", getpid());
         fclose(file);
     }
+    if (is_marked("freeze", own_executor())) raise(SIGSTOP);
     char host[32];
     snprintf(host, sizeof host, "host%u", own_executor());
     setenv(VONK__ENV_EXECUTOR_HOST, host, 1);
@@ -147,6 +148,13 @@ uint64_t counted(vonk_rdd *rdd)
     uint64_t count;
     assert_done(vonk_count(rdd, &count));
     return count;
+}
+
+uint64_t count_rollbacks(vonk_context *sc)
+{
+    vonk__sched_counts counts;
+    vonk__context_count(sc, &counts);
+    return counts.rollbacks;
 }
 
 pid_t executor_pid(uint32_t id)

@@ -15,7 +15,8 @@
 #define THREADS "local[2]"
 #define PROCESSES "local-cluster[2,1,256]"
 
-/* First in main(). An executor notes its process id, takes a host name of its own, and serves. */
+/* First in main(). An executor notes its process id, takes a host name of its own, and serves.
+ * If "freeze" is marked with its id, it stops before it registers. */
 void harness_enter(void);
 /* Every test gets a new directory. */
 int harness_set_up(void **state);
@@ -73,6 +74,7 @@ extern const vonk_fn *const stubborn;
 /* The number of ids, which it frees. */
 size_t count_of(vonk_ids ids);
 uint64_t counted(vonk_rdd *rdd);
+uint64_t count_rollbacks(vonk_context *sc);
 /* 0 if that executor never started. */
 pid_t executor_pid(uint32_t id);
 /* The id of the executor process that calls it. */

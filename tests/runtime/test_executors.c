@@ -261,9 +261,7 @@ VONK_MAP(int64_t, straggle_once, int64_t, number)
 
 TEST(a_copy_overtakes_a_straggler)
 {
-    /* A task called back from behind the straggler would also count as killed. */
-    vonk_context *sc =
-        start(PROCESSES, "spark.speculation", "true", "vonk.scheduler.queueShortTasks", "false");
+    vonk_context *sc = start(PROCESSES, "spark.speculation", "true");
     tally seen = {0};
     vonk_add_listener(sc, tally_events, &seen);
     assert_int_equal(counted(vonk_map(vonk_range(sc, 0, 10, .partitions = 10), straggle_once)), 10);
@@ -308,6 +306,25 @@ TEST(executors_come_and_go_with_the_work)
     finish(sc);
 }
 
+TEST(an_executor_that_freezes_before_it_registers_is_replaced)
+{
+    mark("freeze", 1);
+    vonk_context *sc = start("local-cluster[1,1,64]", "vonk.executor.registrationTimeout", "1s");
+    assert_int_equal(counted(vonk_range(sc, 0, 5)), 5);
+    EVENTUALLY(has_ended(executor_pid(1)));
+    finish(sc);
+}
+
+TEST(executors_that_never_register_fail_the_application)
+{
+    vonk_context *sc;
+    const char *settings[] = {PROCESSES, "spark.executor.maxNumFailures",
+                              "3",       "vonk.executor.registrationTimeout",
+                              "50ms",    NULL};
+    assert_refused(harness_try((const char *[]){"/bin/sleep", "60", NULL}, settings, &sc),
+                   VONK_ECLUSTER, "did not register");
+}
+
 int main(void)
 {
     harness_enter();
@@ -327,6 +344,8 @@ int main(void)
         HARNESS_TEST(a_copy_overtakes_a_straggler),
         HARNESS_TEST(a_bad_executor_does_not_fail_the_job),
         HARNESS_TEST(executors_come_and_go_with_the_work),
+        HARNESS_TEST(an_executor_that_freezes_before_it_registers_is_replaced),
+        HARNESS_TEST(executors_that_never_register_fail_the_application),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,8 +83,7 @@ TEST(every_one_of_many_short_tasks_runs_once)
     vonk_add_listener(sc, tally_events, &seen);
     assert_int_equal(counted(vonk_range(sc, 0, 5000, .partitions = 5000)), 5000);
     finish(sc);
-    /* A task that is called back from a queue ends as killed, and starts again elsewhere. */
-    assert_int_equal(seen.events[VONK_TASK_START], 5000 + seen.tasks[VONK_KILLED]);
+    assert_int_equal(seen.events[VONK_TASK_START], 5000);
     assert_int_equal(seen.tasks[VONK_SUCCEEDED], 5000);
     assert_int_equal(seen.events[VONK_APPLICATION_END], 1);
 }

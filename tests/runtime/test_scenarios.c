@@ -1,8 +1,14 @@
 /* Scheduling cases that need real RDDs. The rest are told on a fake cluster, in tests/sched. */
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <vonk/files.h>
 
+#include "base/file.h"
+#include "data/memory.h"
 #include "driver/jobs.h"
 #include "executor/crash.h"
 #include "harness.h"
@@ -88,6 +94,73 @@ TEST(D4_a_shuffle_is_counted_even_if_nobody_waited_for_its_job)
     finish(sc);
 }
 
+/* Change a byte in the middle of each scratch file that this process has open. */
+static int damage_scratch_files(void)
+{
+    int damaged = 0;
+    for (int fd = 0; fd < 256; fd++) {
+        char link[32], path[PATH_MAX] = "", byte;
+        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+        struct stat about;
+        if (readlink(link, path, sizeof path - 1) < 0 ||
+            strstr(path, test_path("scratch")) == NULL || fstat(fd, &about) != 0 ||
+            pread(fd, &byte, 1, about.st_size / 2) != 1)
+            continue;
+        damaged += pwrite(fd, &(char){(char)~byte}, 1, about.st_size / 2) == 1;
+    }
+    return damaged;
+}
+
+TEST(a_damaged_block_is_computed_again_though_a_task_has_one_attempt)
+{
+    vonk_context *sc = start(THREADS);
+    tally seen = {0};
+    vonk_add_listener(sc, tally_events, &seen);
+    vonk_rdd *numbers = vonk_persist(vonk_range(sc, 0, 100000, .partitions = 1), VONK_DISK_ONLY);
+    assert_int_equal(counted(numbers), 100000);
+    assert_true(damage_scratch_files() > 0);
+    for (int i = 0; i < 2; i++) {
+        int64_t total;
+        assert_done(vonk_reduce(numbers, vonk_sum, int64_t, &total));
+        assert_int_equal(total, 4999950000);
+    }
+    assert_int_equal(cached_partitions(sc, numbers), 1);
+    finish(sc);
+    assert_int_equal(seen.tasks[VONK_FAILED], 1);
+}
+
+TEST(pooled_memory_goes_back_after_the_last_context)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* Nothing is pooled. */
+#endif
+    enum { BYTES = 64 << 20 };
+    vonk_context *sc = start(THREADS);
+    vonk__region region;
+    assert_ok(vonk__region_alloc(&region, BYTES, VONK__WORK, &err));
+    void *pooled = region.data;
+    vonk__region_free(&region);
+    assert_int_equal(msync(pooled, BYTES, MS_ASYNC), 0);
+    finish(sc);
+    EVENTUALLY(msync(pooled, BYTES, MS_ASYNC) != 0);
+}
+
+TEST(an_event_log_without_room_keeps_the_outline)
+{
+    char *dir = vonk__strdup(test_path("logs"));
+    vonk_context *sc = start(THREADS, "spark.eventLog.enabled", "true", "spark.eventLog.dir", dir,
+                             "spark.scheduler.listenerbus.eventqueue.eventLog.capacity", "0");
+    free(dir);
+    const char *path = test_path("logs/%s", vonk_app_id(sc));
+    assert_int_equal(counted(vonk_range(sc, 0, 10)), 10);
+    finish(sc);
+    vonk__buf log = {0};
+    assert_ok(vonk__file_read(path, &log, &err));
+    assert_contains(vonk__buf_text(&log), "SparkListenerJobEnd");
+    assert_null(strstr(vonk__buf_text(&log), "SparkListenerTask"));
+    vonk__buf_free(&log);
+}
+
 int main(void)
 {
     harness_enter();
@@ -95,6 +168,9 @@ int main(void)
         ON_BOTH(S09_a_job_whose_input_cannot_be_listed_fails_alone),
         ON_BOTH(D4_a_shuffle_is_counted_even_if_nobody_waited_for_its_job),
         HARNESS_TEST(D6_a_local_checkpoint_survives_the_loss_of_every_executor),
+        HARNESS_TEST(a_damaged_block_is_computed_again_though_a_task_has_one_attempt),
+        HARNESS_TEST(pooled_memory_goes_back_after_the_last_context),
+        HARNESS_TEST(an_event_log_without_room_keeps_the_outline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

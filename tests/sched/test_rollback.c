@@ -305,6 +305,57 @@ TEST(D4_a_shuffle_that_read_a_block_brings_that_blocks_updates_along)
     finish();
 }
 
+static void drop_input_of(const fake_rdd *rdd)
+{
+    step((vonk__input){VONK__ON_DROP_SHUFFLE, .shuffle = rdd->deps[0].shuffle});
+}
+
+TEST(D4_a_blocks_updates_outlast_its_shuffle_while_another_relies_on_them)
+{
+    for (int reused = 0; reused < 2; reused++) {
+        begin("");
+        join('A', 1);
+        fake_rdd *cached = persisted(source("C", 1));
+        fake_rdd *left = shuffled("L", mapped("P", cached), 1);
+        fake_rdd *right = shuffled("R", mapped("Q", cached), 1), *both = mapped("J", left);
+        program_narrow(both, right);
+        run(both);
+        done("P0", .caches = cached, .updates = "a");
+        done("Q0", .updates = "b");
+        cancel(VONK__CANCEL_JOB, 0);
+        stops("J0");
+        drop_input_of(left);
+        for (int job = 1; reused && job <= 2; job++) {
+            run(right);
+            done("R0");
+            assert_string_equal(story.jobs[job].updates, job == 1 ? "ba" : "");
+            assert_int_equal(vonk__sched_count(story.sched).shuffles, 1);
+        }
+        drop_input_of(right);
+        assert_int_equal(vonk__sched_count(story.sched).shuffles, 0);
+        finish();
+    }
+}
+
+TEST(D4_a_block_made_from_an_uncounted_block_does_not_hide_its_updates)
+{
+    begin("");
+    join('A', 1);
+    fake_rdd *cached = persisted(source("C", 1)), *derived = persisted(mapped("D", cached));
+    fake_rdd *left = shuffled("L", mapped("P", cached), 1);
+    fake_rdd *right = shuffled("R", mapped("Q", derived), 1), *both = mapped("J", left);
+    program_narrow(both, right);
+    run(both);
+    done("P0", .caches = cached, .updates = "a");
+    done("Q0", .caches = derived);
+    cancel(VONK__CANCEL_JOB, 0);
+    stops("J0");
+    run(derived);
+    assert_string_equal(task("D0")->blocks, "");
+    all_succeed();
+    finish();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -324,6 +375,8 @@ int main(void)
         cmocka_unit_test(D4_a_failed_jobs_shuffle_is_counted_by_the_job_that_reuses_it),
         cmocka_unit_test(D4_a_block_is_shared_only_once_its_updates_have_counted),
         cmocka_unit_test(D4_a_shuffle_that_read_a_block_brings_that_blocks_updates_along),
+        cmocka_unit_test(D4_a_blocks_updates_outlast_its_shuffle_while_another_relies_on_them),
+        cmocka_unit_test(D4_a_block_made_from_an_uncounted_block_does_not_hide_its_updates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -407,6 +407,63 @@ TEST(settings_that_make_no_sense_are_refused)
         assert_fails(try_begin(cases[i][0], NULL, false, &err), VONK_EINVAL, cases[i][1]);
 }
 
+/* R0 has freed its slot while the recall of R1, which was queued behind it, is on its way. */
+static void cross_a_recall(void)
+{
+    begin("vonk.scheduler.queueShortTasks=true");
+    join('A', 1);
+    run(source("R", 2));
+    join('B', 1);
+    expect("R0>A R1>A recall R1@A");
+    done("R0");
+    assert_int_equal(count_events(VONK_TASK_START), 1);
+}
+
+TEST(listeners_hear_of_a_recalled_task_only_if_it_runs)
+{
+    cross_a_recall();
+    give_back("R1");
+    assert_int_equal(count_events(VONK_TASK_END), 1);
+    done("R1");
+    assert_int_equal(count_events(VONK_TASK_START), 2);
+    finish();
+
+    cross_a_recall();
+    done("R1");
+    assert_int_equal(count_events(VONK_TASK_START), 2);
+    finish();
+
+    cross_a_recall();
+    vonk__task_progress running = {task("R1")->id};
+    step((vonk__input){VONK__ON_HEARTBEAT, .heartbeat = {EXECUTOR('A'), &running, 1}});
+    assert_int_equal(count_events(VONK_TASK_START), 2);
+    done("R1");
+    finish();
+}
+
+TEST(listeners_do_not_hear_of_a_task_that_was_killed_in_a_queue)
+{
+    begin("vonk.scheduler.queueShortTasks=true");
+    join('A', 1);
+    run(source("R", 2));
+    cancel(VONK__CANCEL_ALL);
+    stops("R0");
+    stops("R1");
+    assert_int_equal(count_events(VONK_TASK_START), 1);
+    finish();
+}
+
+TEST(a_task_that_met_a_damaged_block_is_not_charged)
+{
+    begin("spark.task.maxFailures=1");
+    join('A', 1);
+    run(source("R", 1));
+    report("R0", (vonk__task_report){.outcome = VONK__TASK_FAILED, .is_blameless = true});
+    done("R0");
+    expect("R0>A R0>A job0 ok");
+    finish();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -432,6 +489,9 @@ int main(void)
         cmocka_unit_test(a_later_job_does_not_keep_a_slot_from_a_task_queued_elsewhere),
         cmocka_unit_test(tasks_that_cache_are_not_queued_so_that_they_see_each_others_blocks),
         cmocka_unit_test(settings_that_make_no_sense_are_refused),
+        cmocka_unit_test(listeners_hear_of_a_recalled_task_only_if_it_runs),
+        cmocka_unit_test(listeners_do_not_hear_of_a_task_that_was_killed_in_a_queue),
+        cmocka_unit_test(a_task_that_met_a_damaged_block_is_not_charged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

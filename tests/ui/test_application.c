@@ -20,8 +20,6 @@ static vonk_context *start(const char *log_dir)
 {
     const vonk_setting settings[] = {{"spark.master", "local[2]"},
                                      {"spark.ui.port", "0"},
-                                     /* Tasks that are called back would add to the events. */
-                                     {"vonk.scheduler.queueShortTasks", "false"},
                                      {"spark.eventLog.enabled", log_dir != NULL ? "true" : "false"},
                                      {"spark.eventLog.dir", log_dir},
                                      {0}};

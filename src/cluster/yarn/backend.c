@@ -87,7 +87,9 @@ static void on_message(void *user, vonk__link *link, vonk__span bytes)
     vonk__reader in = vonk__reader_of(bytes);
     uint64_t kind = vonk__get_uint(&in);
     if (kind == VONK__CONTROL_STARTED) {
-        vonk__map_put(&y->executors, vonk__get_u32(&in), y);
+        uint32_t executor = vonk__get_u32(&in);
+        vonk__map_put(&y->executors, executor, y);
+        y->setup->events.executor_started(y->setup->events.driver, executor);
     } else if (kind == VONK__CONTROL_ENDED) {
         uint32_t executor = vonk__get_u32(&in);
         bool blameless = vonk__get_uint(&in) != 0;
@@ -358,6 +360,8 @@ static vonk_status prepare(vonk__conf *conf, vonk_error *err)
     vonk__conf_default(conf, "spark.executor.instances",
                        vonk__conf_bool(conf, "spark.dynamicAllocation.enabled") ? "0" : "2");
     vonk__conf_default(conf, "spark.scheduler.minRegisteredResourcesRatio", "0.8");
+    /* A node may first have to fetch and unpack large archives. */
+    vonk__conf_default(conf, "vonk.executor.registrationTimeout", "10min");
     /* The ResourceManager's proxy must be able to reach the page. */
     const char *host = vonk__conf_text(conf, "spark.driver.bindAddress");
     if (host == NULL) host = vonk__conf_text(conf, "spark.driver.host");

@@ -1,7 +1,7 @@
 /* Running on YARN.
  *
  *     submit.c ---> ResourceManager ---> master.c, in the first container
- *        |                                 |  allocator.c: containers, through the NodeManagers
+ *        |                                 |  containers.c: executors, through the NodeManagers
  *     staging.c: one archive with the      |
  *     program and its libraries, on HDFS   +<--- backend.c, in the driver (control.h)
  *
