@@ -8,6 +8,7 @@
  *     CALL                              length, class; the arguments to call it with, as a TUPLE
  *     INSTANCE                          length, class; a TUPLE if it is one; its DICT or NONE
  *     GROUP                             count, values
+ *     ARRAY                             length, bytes; NumPy's code; a TUPLE of sizes, or NONE
  *
  * vonk/_forms.py says which classes are simple enough for CALL and INSTANCE, and names them. Only
  * trees are written this way. A value with any other class in it, or with a part that it reaches
@@ -32,6 +33,7 @@ enum tag {
     TAG_LIST,
     TAG_GROUP,
     TAG_DICT,
+    TAG_ARRAY,
     TAG_SMALL = 0x80,
 };
 

@@ -54,6 +54,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     if (sc == NULL) return PyErr_Occurred() ? NULL : vonk__py_raise(vonk_last_error());
 
     vonk__py_route_updates(sc);
+    vonk__context_heed(sc, is_interrupted);
     heed_worker_memory(sc);
     vonk__py_context *self = (vonk__py_context *)type->tp_alloc(type, 0);
     if (self == NULL) {

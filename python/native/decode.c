@@ -1,4 +1,5 @@
 /* Reads the format of codec_format.h. */
+#include "arrays.h"
 #include "codec_format.h"
 
 PyTypeObject *vonk__py_group_type;
@@ -55,7 +56,8 @@ static PyObject *get_string(vonk__reader *in, enum tag tag, size_t size)
     if (tag == TAG_ASCII) return ascii_text(bytes, size);
     if (tag == TAG_TEXT) return PyUnicode_DecodeUTF8((const char *)bytes, (Py_ssize_t)size, NULL);
     if (tag == TAG_BYTES) return PyBytes_FromStringAndSize((const char *)bytes, (Py_ssize_t)size);
-    return vonk__py_call(VONK__PY_unpickle_record, "(y#)", bytes, (Py_ssize_t)size);
+    return vonk__py_call(VONK__PY_unpickle_record, "(N)",
+                         PyMemoryView_FromMemory((char *)bytes, (Py_ssize_t)size, PyBUF_READ));
 }
 
 static PyObject *get_value(vonk__reader *in, unsigned depth);
@@ -154,6 +156,19 @@ static PyObject *get_object(vonk__reader *in, enum tag tag, size_t name_size, un
     return value;
 }
 
+static PyObject *get_array(vonk__reader *in, size_t size, unsigned depth)
+{
+    if (size == in->left) return malformed();
+    const uint8_t *bytes = in->at;
+    in->at += size + 1;
+    in->left -= size + 1;
+    PyObject *shape = get_value(in, depth + 1);
+    PyObject *value =
+        shape == NULL ? NULL : vonk__py_array_of((char)bytes[size], shape, bytes, size);
+    Py_XDECREF(shape);
+    return value;
+}
+
 static inline PyObject *get_float(vonk__reader *in)
 {
     double number;
@@ -185,6 +200,7 @@ static PyObject *get_value(vonk__reader *in, unsigned depth)
     case TAG_LIST: return get_items(in, PyList_New((Py_ssize_t)number), depth);
     case TAG_GROUP: return vonk__py_group(get_items(in, PyList_New((Py_ssize_t)number), depth));
     case TAG_DICT: return get_dict(in, number, depth);
+    case TAG_ARRAY: return get_array(in, number, depth);
     default: return malformed();
     }
 }

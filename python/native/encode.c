@@ -1,4 +1,5 @@
 /* Writes the format of codec_format.h. */
+#include "arrays.h"
 #include "base/map.h"
 #include "codec_format.h"
 
@@ -44,6 +45,14 @@ static inline void put_string(vonk__buf *out, enum tag tag, const void *bytes, s
     out->size += size;
 }
 
+static inline void put_number(vonk__buf *out, long long number)
+{
+    if (number >= 0 && number < 0x80)
+        put_tag(out, TAG_SMALL + (unsigned)number);
+    else
+        put_header(out, TAG_INT, ((uint64_t)number << 1) ^ (uint64_t)(number >> 63));
+}
+
 static bool met_before(encoder *e, PyObject *part)
 {
     if (Py_REFCNT(part) == 1) return false;
@@ -63,10 +72,7 @@ static inline bool put_int(vonk__buf *out, PyObject *value)
     int overflow;
     long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
     if (overflow) return false;
-    if (number >= 0 && number < 0x80)
-        put_tag(out, TAG_SMALL + (unsigned)number);
-    else
-        put_header(out, TAG_INT, ((uint64_t)number << 1) ^ (uint64_t)(number >> 63));
+    put_number(out, number);
     return true;
 }
 
@@ -163,6 +169,26 @@ static bool put_instance(encoder *e, PyObject *value, bool has_dict, unsigned de
     return PyDict_CheckExact(dict) && put_dict(e, dict, depth + 1);
 }
 
+static bool put_array(encoder *e, PyObject *value)
+{
+    bool has_other_owners = Py_REFCNT(value) > 1; /* The view is about to be one. */
+    vonk__py_array array;
+    if (!vonk__py_array_view(value, &array)) return false;
+    bool is_tree = array.is_scalar || !has_other_owners || !met_before(e, value);
+    if (is_tree) {
+        put_string(e->out, TAG_ARRAY, array.view.buf, (size_t)array.view.len);
+        put_tag(e->out, (unsigned char)array.code);
+        if (array.is_scalar)
+            put_tag(e->out, TAG_NONE);
+        else
+            put_header(e->out, TAG_TUPLE, (uint64_t)array.view.ndim);
+        for (int i = 0; i < array.view.ndim; i++)
+            put_number(e->out, array.view.shape[i]);
+    }
+    PyBuffer_Release(&array.view);
+    return is_tree;
+}
+
 static bool put_object(encoder *e, PyObject *value, unsigned depth)
 {
     PyObject *type = (PyObject *)Py_TYPE(value);
@@ -170,7 +196,8 @@ static bool put_object(encoder *e, PyObject *value, unsigned depth)
     if (!PyType_CheckExact(type)) return false;
     PyObject *form = forms == NULL ? NULL : PyDict_GetItem(forms, type);
     if (form == NULL) e->new_class = type;
-    if (form == NULL || form == Py_None) return false;
+    if (form == NULL) return false;
+    if (form == Py_None) return vonk__py_is_numpy(Py_TYPE(value)) && put_array(e, value);
     PyObject *name = PyTuple_GET_ITEM(form, 0);
     bool is_call = PyTuple_GET_ITEM(form, 1) == Py_True;
     put_string(e->out, is_call ? TAG_CALL : TAG_INSTANCE, PyBytes_AS_STRING(name),

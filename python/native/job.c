@@ -193,6 +193,7 @@ static PyObject *await(PyObject *object, PyObject *args)
                                                         VONK__MIN(left_ms, SIGNAL_CHECK_MS), &err));
         awaited = NULL;
         if (status == VONK_OK) Py_RETURN_NONE;
+        if (PyErr_Occurred()) return NULL; /* A signal's handler raised, during a checkpoint. */
         if (status != VONK_ETIMEOUT) return vonk__py_raise(&err);
         if (PyErr_CheckSignals() == 0 && draw_progress(self, draw) == 0 && left_ms > 0) continue;
         bool interrupted = PyErr_Occurred();

@@ -128,6 +128,24 @@ static inline bool compares_as_tuple(PyObject *key)
     return PyTuple_Check(key) && Py_TYPE(key)->tp_richcompare == PyTuple_Type.tp_richcompare;
 }
 
+/* For keys that == tells apart. All NaNs hash alike, so most are settled by their hashes. */
+static int differ_only_in_nans(PyObject *a, PyObject *b)
+{
+    if (is_nan(a)) return is_nan(b);
+    bool both_sets = PyFrozenSet_Check(a) && PyFrozenSet_Check(b);
+    bool one_class = Py_TYPE(a) == Py_TYPE(b) && PyType_HasFeature(Py_TYPE(a), Py_TPFLAGS_HEAPTYPE);
+    if (!both_sets && !one_class) return 0;
+    Py_hash_t hash = PyObject_Hash(a);
+    if (hash == -1 || hash != PyObject_Hash(b)) {
+        PyErr_Clear(); /* lookup() takes keys that have no hash. */
+        return 0;
+    }
+    PyObject *same = vonk__py_call(VONK__PY_same_but_for_nans, "(OO)", a, b);
+    int answer = same == NULL ? -1 : same == Py_True;
+    Py_XDECREF(same);
+    return answer;
+}
+
 int vonk__py_same_key(PyObject *a, PyObject *b)
 {
     if (a == b) return 1;
@@ -143,5 +161,5 @@ int vonk__py_same_key(PyObject *a, PyObject *b)
     if (PyLong_CheckExact(a) && PyLong_CheckExact(b)) return vonk__py_compare_ints(a, b, Py_EQ);
     if (compares_as_tuple(a) && compares_as_tuple(b)) return same_tuple(a, b);
     int same = PyObject_RichCompareBool(a, b, Py_EQ);
-    return same != 0 ? same : is_nan(a) && is_nan(b);
+    return same != 0 ? same : differ_only_in_nans(a, b);
 }

@@ -7,7 +7,8 @@
 Py_hash_t vonk__py_portable_hash(PyObject *key);
 /* The same, except that it spreads tuples well. */
 Py_hash_t vonk__py_table_hash(PyObject *key);
-/* Python's ==, except that all NaNs are equal, also inside tuples. 1, 0 or -1. */
+/* Python's ==, except that all NaNs are equal, also inside tuples, frozensets and dataclasses.
+ * 1, 0 or -1. */
 int vonk__py_same_key(PyObject *a, PyObject *b);
 
 /* Set `*order` below, to or above 0, as Python's < orders the keys. */

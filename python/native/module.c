@@ -2,6 +2,7 @@
 #include "python.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "broadcast.h"
 #include "cluster/yarn/yarn.h"
@@ -96,6 +97,13 @@ static PyObject *use_fork_server(PyObject *Py_UNUSED(module), PyObject *args)
     return failure == 0 ? Py_NewRef(Py_None) : PyErr_SetFromErrno(PyExc_OSError);
 }
 
+/* Pythons that are built for old C libraries, as conda's are, lack os.memfd_create. */
+static PyObject *memory_file(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    int fd = memfd_create("vonk", MFD_CLOEXEC);
+    return fd < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(fd);
+}
+
 static PyObject *take_role(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
 {
     VONK__PY_WITHOUT_GIL(vonk_take_role(NULL, NULL));
@@ -136,6 +144,7 @@ static PyMethodDef functions[] = {
     VONK__PY_METHOD(decode, METH_O),
     VONK__PY_METHOD(submitted_settings, METH_NOARGS),
     VONK__PY_METHOD(use_fork_server, METH_VARARGS),
+    VONK__PY_METHOD(memory_file, METH_NOARGS),
     VONK__PY_METHOD(take_role, METH_NOARGS),
     VONK__PY_METHOD(submit_driver, METH_VARARGS),
     {0},

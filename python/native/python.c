@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 
-#define HELPER_ENTRY(name, module) {#name, "vonk." module, NULL},
+#define HELPER_ENTRY(name, module) {#name, module, NULL},
 static struct {
     const char *name, *module;
     PyObject *object;

@@ -12,23 +12,25 @@
 
 #include "base/conf.h"
 
-/* What the extension calls in the package's Python code. */
-#define VONK__PY_HELPERS(X)             \
-    X(pickle_record, "_pickling")       \
-    X(unpickle_record, "_pickling")     \
-    X(forms, "_forms")                  \
-    X(classes, "_forms")                \
-    X(ResultIterable, "resultiterable") \
-    X(engine_error, "errors")           \
-    X(stop_iteration_error, "errors")   \
-    X(unseeded_hash, "_hashing")        \
-    X(load_payload, "_pickling")        \
-    X(open_partition, "_steps")         \
-    X(unpack_pair, "_steps")            \
-    X(parse_cell, "_database")          \
-    X(begin_task, "_task")              \
-    X(end_task, "_task")                \
-    X(describe_failure, "_task")
+/* What the extension calls in Python modules. */
+#define VONK__PY_HELPERS(X)                  \
+    X(pickle_record, "vonk._pickling")       \
+    X(unpickle_record, "vonk._pickling")     \
+    X(forms, "vonk._forms")                  \
+    X(classes, "vonk._forms")                \
+    X(ResultIterable, "vonk.resultiterable") \
+    X(engine_error, "vonk.errors")           \
+    X(stop_iteration_error, "vonk.errors")   \
+    X(unseeded_hash, "vonk._hashing")        \
+    X(same_but_for_nans, "vonk._hashing")    \
+    X(load_payload, "vonk._pickling")        \
+    X(open_partition, "vonk._steps")         \
+    X(unpack_pair, "vonk._steps")            \
+    X(parse_cell, "vonk._database")          \
+    X(begin_task, "vonk._task")              \
+    X(end_task, "vonk._task")                \
+    X(describe_failure, "vonk._task")        \
+    X(empty, "numpy")
 
 #define VONK__PY_HELPER_NAME(name, module) VONK__PY_##name,
 typedef enum vonk__py_helper_id { VONK__PY_HELPERS(VONK__PY_HELPER_NAME) } vonk__py_helper_id;

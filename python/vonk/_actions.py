@@ -20,6 +20,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _engine, _jobs
+from .errors import Py4JJavaError
 
 if TYPE_CHECKING:
     from .rdd import RDD
@@ -224,15 +225,24 @@ def _head(most: int, records: Iterator[T]) -> Iterator[T]:
 
 
 def take(self: RDD[T], num: int) -> list[T]:
-    """The first `num` records. It reads one partition, then as many more as seem to be needed."""
+    """The first `num` records. It reads one partition, then as many more as seem to be needed.
+
+    An error that lies beyond the last of them is ignored.
+    """
     records: list[T] = []
     scanned, total, num = 0, self.getNumPartitions(), math.ceil(num)
+    widest = total
     while len(records) < num and scanned < total:
         needed = 1.5 * num * scanned / len(records) - scanned if records else math.inf
-        end = builtins.min(total, scanned + builtins.max(1, int(builtins.min(needed, 4 * scanned))))
+        width = builtins.max(1, int(builtins.min(needed, 4 * scanned, widest, total - scanned)))
         heads = self.mapPartitions(partial(_head, num - len(records)))
-        records += run_job(heads, range(scanned, end))
-        scanned = end
+        try:
+            records += run_job(heads, range(scanned, scanned + width))
+            scanned += width
+        except Py4JJavaError as error:
+            if width == 1 or error.status != "VONK_ETASK":
+                raise
+            widest = width // 2
     return records[:num]
 
 

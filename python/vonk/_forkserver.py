@@ -80,7 +80,7 @@ class _Server:
 
     def start(self, channel: int, stderr: int, setup: bytes) -> tuple[int, str]:
         try:
-            crash_log = os.memfd_create("crash-log")
+            crash_log = _engine.memory_file()
             pid = os.fork()
         except OSError as error:
             return 0, str(error)

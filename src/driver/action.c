@@ -27,9 +27,14 @@ static vonk_status save_checkpoint(vonk_rdd *rdd, vonk_error *err)
     pthread_mutex_unlock(&rdd->handle.registry->lock);
     if (save == NULL) return VONK_OK;
     vonk_rdd *stand_in;
-    VONK__TRY(save(rdd, &stand_in, err));
-    vonk__rdd_replace(rdd, stand_in);
-    return VONK_OK;
+    vonk_status status = save(rdd, &stand_in, err);
+    if (status == VONK_OK) vonk__rdd_replace(rdd, stand_in);
+    if (status != VONK_ECANCELED) return status;
+    /* Nothing is wrong with the checkpoint, so the next job saves it. */
+    pthread_mutex_lock(&rdd->handle.registry->lock);
+    rdd->save = save;
+    pthread_mutex_unlock(&rdd->handle.registry->lock);
+    return status;
 }
 
 vonk_status vonk__action_wait(vonk__action *action, int64_t timeout_ms, vonk_error *err)

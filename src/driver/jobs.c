@@ -273,7 +273,7 @@ bool vonk__job_progress(const vonk__job *job, unsigned columns, vonk__buf *out)
     return drawn;
 }
 
-vonk_status vonk__job_wait(vonk__job *job, int64_t timeout_ms, vonk_error *err)
+static vonk_status wait_for(vonk__job *job, int64_t timeout_ms, vonk_error *err)
 {
     uint64_t deadline_ms = timeout_ms < 0 ? VONK__NEVER : vonk__now_ms() + timeout_ms;
     while (job->handler_error == NULL) {
@@ -286,6 +286,22 @@ vonk_status vonk__job_wait(vonk__job *job, int64_t timeout_ms, vonk_error *err)
         }
     }
     return vonk__fail(err, job->handler_error->status, "%s", job->handler_error->message);
+}
+
+void vonk__context_heed(vonk_context *sc, bool (*is_interrupted)(void))
+{
+    sc->is_interrupted = is_interrupted;
+}
+
+vonk_status vonk__job_wait(vonk__job *job, int64_t timeout_ms, vonk_error *err)
+{
+    enum { ASK_EVERY_MS = 50 };
+    if (timeout_ms >= 0 || job->sc->is_interrupted == NULL) return wait_for(job, timeout_ms, err);
+    vonk_status status;
+    while ((status = wait_for(job, ASK_EVERY_MS, err)) == VONK_ETIMEOUT &&
+           job->handler_error == NULL)
+        if (job->sc->is_interrupted()) return vonk__fail(err, VONK_ECANCELED, "it was interrupted");
+    return status;
 }
 
 void vonk__job_cancel(vonk__job *job, const char *reason)

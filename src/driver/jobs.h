@@ -46,6 +46,10 @@ void vonk__job_free(vonk__job *job);
 typedef void vonk__updates_handler(void *user, vonk__span updates);
 void vonk__context_on_updates(vonk_context *sc, vonk__updates_handler *handler, void *user);
 
+/* Have waits without a timeout ask `is_interrupted` often, on the waiting thread. If it says yes,
+ * the wait fails with VONK_ECANCELED. Call this before the first job. */
+void vonk__context_heed(vonk_context *sc, bool (*is_interrupted)(void));
+
 const vonk__conf *vonk__context_conf(const vonk_context *sc);
 /* An executor's memory budget divided by its slots: the same for the whole application. */
 uint64_t vonk__context_slot_bytes(const vonk_context *sc);

@@ -91,6 +91,7 @@ struct vonk_context {
     struct vonk__interrupts *interrupts;
     vonk__updates_handler *on_updates;
     void *updates_user;
+    bool (*is_interrupted)(void);
 
     /* Starting and stopping. */
     pthread_mutex_t lifecycle;

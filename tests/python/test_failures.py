@@ -68,6 +68,19 @@ def test_catching_an_input_error_does_not_lose_records_silently(sc):
     assert broken.take(2) == [-0.2, -0.25]
 
 
+def test_take_ignores_errors_beyond_its_last_record(sc):
+    def check(n):
+        if n >= 25:
+            raise ValueError(f"{n} is too much")
+        return n >= 10
+
+    some = sc.range(100, numSlices=10).filter(check)
+    assert some.first() == 10
+    assert some.take(15) == list(range(10, 25))
+    with pytest.raises(Py4JJavaError, match="25 is too much"):
+        some.take(16)
+
+
 def crash(_):
     ctypes.string_at(0)
 
@@ -112,6 +125,30 @@ def test_an_interrupt_cancels_the_job_and_leaves_the_context_usable(start, tmp_p
     assert sc.range(4).sum() == 6
     wait_until(lambda: not is_running(mark.read_text()))
     wait_until(lambda: sc.statusTracker().getJobInfo(0).status == "FAILED")
+
+
+def test_an_interrupt_cuts_a_checkpoint_short_and_the_next_job_saves_it(start, tmp_path):
+    sc, driver, runs = start("local[1]"), os.getpid(), tmp_path / "runs"
+
+    def hang_the_second_time(n):
+        with runs.open("a") as out:
+            out.write("x")
+        if runs.read_text() == "xx":
+            os.kill(driver, signal.SIGINT)
+            time.sleep(60)
+            runs.write_text("the checkpoint was waited for")
+        return n
+
+    sc.setCheckpointDir(tmp_path)
+    numbers = sc.range(7, 8).map(hang_the_second_time)
+    numbers.checkpoint()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        numbers.collect()
+    assert not numbers.isCheckpointed()
+    assert numbers.collect() == numbers.collect() == [7]
+    assert numbers.isCheckpointed()
+    assert runs.read_text() == "xxxx"
 
 
 @pytest.mark.parametrize("master", ["local[1]", "local-cluster[1,1,512]"])

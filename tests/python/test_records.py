@@ -4,18 +4,20 @@ import copy
 import enum
 import math
 import os
+import pickle
 import random
 import struct
 import subprocess
 import sys
 from collections import Counter, OrderedDict, deque, namedtuple
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from decimal import Decimal
 from fractions import Fraction
 from operator import add
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from vonk import Row, _engine
@@ -106,6 +108,57 @@ def test_keys_hashed_by_address_meet_across_executors(start):
     sc = start("local-cluster[2,1,512]")
     both = sc.range(2, numSlices=2).barrier().mapPartitions(keys)
     assert both.map(lambda key: (key, 1)).reduceByKey(add, 31).values().collect() == [2] * 7
+
+
+def test_nans_inside_keys_are_one_key(sc):
+    @dataclass(frozen=True)
+    class Reading:
+        place: object
+        value: float
+        note: int = field(default=0, compare=False)
+
+    @dataclass(frozen=True)
+    class Picky:
+        value: float
+
+        def __eq__(self, other):
+            return self is other
+
+    def keys(n):
+        # -1 and -2 have one hash, so only the comparison keeps them apart.
+        yield from (Reading(place, float("nan"), n) for place in (-1, -2, None))
+        yield from (frozenset([float("nan"), other]) for other in (-1, -2, float("nan")))
+        yield 1, frozenset([Reading((float("nan"),), 1.0)])
+        yield Picky(float("nan"))
+
+    pairs = sc.range(4, numSlices=2).flatMap(keys).map(lambda key: (key, 1))
+    assert sorted(pairs.reduceByKey(add, 3).values().collect()) == [1] * 4 + [4] * 7
+    assert pairs.lookup(Reading(-2, math.nan)) == [1] * 4
+
+
+def test_numpy_values_keep_their_type_shape_and_layout():
+    def facts(value):
+        flags = value.flags.f_contiguous, value.flags.writeable
+        return type(value), value.dtype, value.dtype.metadata, value.shape, flags, repr(value)
+
+    grid = np.arange(600).reshape(2, 300)
+    plain = [grid.astype(code) for code in "?bBhHiIlLqQefdFD"]
+    plain += [*(array[1, 1] for array in plain), grid[1], grid[:0], np.array(1.5)]
+    for value in plain:
+        assert b"numpy" not in _engine.encode(value)
+        assert facts(round_trip(value)) == facts(value)
+    odd = [grid.astype(kind) for kind in (">i4", "O", "U3", "S3", "M8[s]", "g", "i4,f8")]
+    odd += [*(array[1, 1] for array in odd[2:]), grid.T, grid[:, ::2], np.frombuffer(b"ab", "u1")]
+    odd += [np.ones(2, np.dtype("d", metadata={"unit": "m"})), np.ma.array([1, 2], mask=[0, 1])]
+    for value in odd:
+        assert facts(round_trip(value)) == facts(pickle.loads(pickle.dumps(value, 5)))
+    assert round_trip(grid).tolist() == grid.tolist()
+    again = round_trip([grid, grid])
+    assert again[0] is again[1]
+    whole = _engine.encode(grid[0, :2])
+    for size in range(len(whole)):
+        with pytest.raises(ValueError, match="not an encoded"):
+            _engine.decode(whole[:size])
 
 
 def test_classes_from_the_driver_come_back_as_themselves(sc):
