@@ -89,7 +89,7 @@ void vonk__tracker_add(vonk__sched *s, const sched_task *task, const vonk__task_
 void vonk__tracker_lose(vonk__sched *s, sched_output *output, bool tell);
 void vonk__tracker_lose_executor(vonk__sched *s, sched_executor *executor, bool tell);
 void vonk__tracker_lose_shuffle(vonk__sched *s, sched_shuffle *shuffle);
-/* As if it had never run. */
+/* As if it had never run, but for the receipts of a lender. */
 void vonk__tracker_reset(vonk__sched *s, sched_shuffle *shuffle);
 /* A new reference. The shuffle must be complete. */
 vonk__shuffle_locations *vonk__tracker_locations(sched_shuffle *shuffle);

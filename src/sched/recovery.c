@@ -23,9 +23,7 @@ static void undo_shuffles(vonk__sched *s, sched_shuffle *changed, uint64_t epoch
     changed->undone_at = epoch;
     changed->read = false;
     LIST_EACH (sched_shuffle, shuffle, &s->shuffle_list, link) {
-        /* One that is kept only as a lender will not run again, so its receipts must stand. */
-        bool only_lends = shuffle->dropped && shuffle->stage == NULL;
-        if (only_lends || !reads_undone(s, &shuffle->inputs, epoch)) continue;
+        if (!reads_undone(s, &shuffle->inputs, epoch)) continue;
         shuffle->undone_at = epoch;
         if (shuffle->stage != NULL) vonk__dag_void(s, shuffle->stage, VONK_FAILED, why);
         vonk__tracker_reset(s, shuffle);

@@ -98,7 +98,8 @@ void vonk__tracker_reset(vonk__sched *s, sched_shuffle *shuffle)
     shuffle->read = false;
     for (uint32_t map = 0; map < shuffle->map_count; map++) {
         shuffle->outputs[map].has_checksum = false;
-        vonk__receipts_discard(s, &shuffle->outputs[map].receipt);
+        /* A borrower may be counted before this map runs again and replaces the receipt. */
+        if (!shuffle->lent) vonk__receipts_discard(s, &shuffle->outputs[map].receipt);
     }
 }
 

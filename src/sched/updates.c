@@ -8,8 +8,8 @@
  * stands or falls with the receipt of the task that cached it: until that is counted, only a job
  * that will count it may read the block, and if it is discarded, so is the block. A shuffle
  * that read such a block may outlive that job, so counting it also counts the block's shuffle, its
- * *lender*, whose receipts are kept for that even if it is dropped. A block that was computed from
- * such a block is held back in the same way, by a receipt that may be empty. */
+ * *lender*, whose receipts are kept for that even if it is dropped or rolled back. A block that was
+ * computed from such a block is held back in the same way, by a receipt that may be empty. */
 #include "sched/modules.h"
 
 typedef VONK__VEC(vonk__span) spans;
@@ -60,7 +60,7 @@ static void count_shuffle(vonk__sched *s, sched_shuffle *shuffle, spans *counted
     shuffle->uncounted = shuffle->lent = false;
     for (uint32_t map = 0; map < shuffle->map_count; map++) {
         sched_output *output = &shuffle->outputs[map];
-        output->counted |= output->has_checksum;
+        output->counted |= output->has_checksum || output->receipt != NULL;
         close_receipt(s, &output->receipt, counted);
     }
     VONK__MAP_EACH (entry, &shuffle->lenders)

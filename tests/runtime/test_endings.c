@@ -265,6 +265,23 @@ TEST(a_killed_process_leaves_no_command_or_shipped_file)
     EVENTUALLY(entries_in("scratch") == 0);
 }
 
+TEST(a_command_ends_with_its_killed_executor)
+{
+    vonk_context *sc = start("local-cluster[1,1,64]", "spark.task.maxFailures", "1");
+    vonk_rdd *lines =
+        vonk_pipe_with(vonk_range(sc, 0, 1, .partitions = 1), .shell = LINGERING_COMMAND);
+    vonk_job *job;
+    assert_done(vonk_submit_job(lines, vonk_str, &job));
+    EVENTUALLY(is_marked("started", 0));
+    pid_t child = strtol(text_of(test_path("child")), NULL, 10);
+    assert_false(has_ended(child));
+    assert_true(signal_executor(1, SIGKILL));
+    EVENTUALLY(has_ended(child));
+    assert_refused(vonk_job_wait(job, -1), VONK_ETASK, "SIGKILL");
+    vonk_job_free(job);
+    finish(sc);
+}
+
 /* usage: runtime_endings [KILLS] */
 int main(int argc, char **argv)
 {
@@ -281,6 +298,7 @@ int main(int argc, char **argv)
         HARNESS_TEST(executors_end_with_a_killed_driver_even_if_frozen),
         HARNESS_TEST(a_killed_driver_leaves_its_output_whole_or_absent),
         HARNESS_TEST(a_killed_process_leaves_no_command_or_shipped_file),
+        HARNESS_TEST(a_command_ends_with_its_killed_executor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -356,6 +356,38 @@ TEST(D4_a_block_made_from_an_uncounted_block_does_not_hide_its_updates)
     finish();
 }
 
+TEST(D4_a_blocks_updates_outlast_the_rollback_of_its_shuffle_alone)
+{
+    begin("");
+    join('A', 1);
+    fake_rdd *cached = persisted(source("C", 1)), *random = shuffled("Y", source("X", 1), 1);
+    fake_rdd *mixed = mapped("P", cached);
+    program_narrow(mixed, random);
+    fake_rdd *left = shuffled("L", mixed, 1);
+    fake_rdd *right = shuffled("R", mapped("Q", cached), 1), *both = mapped("J", left);
+    program_narrow(both, right);
+    run(both);
+    done("X0");
+    done("P0", .caches = cached, .updates = "a");
+    done("Q0");
+    cancel(VONK__CANCEL_JOB, 0);
+    stops("J0");
+    run(random);
+    fetch_fails("Y0", "X0");
+    at(200);
+    done("X0.1", .checksum = 7);
+    done("Y0.1");
+    assert_int_equal(rollbacks(), 1);
+    run(right);
+    done("R0");
+    assert_string_equal(story.jobs[2].updates, "a");
+    run(left);
+    done("P0", .updates = "a");
+    done("L0");
+    assert_string_equal(story.jobs[3].updates, "");
+    finish();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -377,6 +409,7 @@ int main(void)
         cmocka_unit_test(D4_a_shuffle_that_read_a_block_brings_that_blocks_updates_along),
         cmocka_unit_test(D4_a_blocks_updates_outlast_its_shuffle_while_another_relies_on_them),
         cmocka_unit_test(D4_a_block_made_from_an_uncounted_block_does_not_hide_its_updates),
+        cmocka_unit_test(D4_a_blocks_updates_outlast_the_rollback_of_its_shuffle_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
