@@ -9,7 +9,7 @@ enum { BUFFER_BYTES = 128 << 10, LARGEST_STEP = 1 << 30 };
 
 static const vonk__codec codecs[] = {
     {"gzip", ".gz", "GzipCodec", vonk__gzip_start},
-    {"bzip2", ".bz2", "BZip2Codec", vonk__bzip2_start},
+    {"bzip2", ".bz2", "BZip2Codec", vonk__bzip2_start, vonk__bzip2_split},
     {"zstd", ".zst", "ZStandardCodec", vonk__zstd_start},
     {"deflate", ".deflate", "DefaultCodec", vonk__deflate_start},
     {"deflate", ".deflate", "DeflateCodec", vonk__deflate_start},
@@ -73,10 +73,16 @@ typedef struct decompressor {
     bool in_padding; /* Zeros followed a stream, as tape tools and some servers leave them. */
 } decompressor;
 
+vonk_status vonk__codec_blame(const char *file, const char *codec, vonk_status status,
+                              vonk_error *err)
+{
+    if (status != VONK_ECORRUPT) return vonk__wrap(err, status, "read %s", file);
+    return vonk__wrap(err, status, "%s is not a valid %s file", file, codec);
+}
+
 static vonk_status damaged(const decompressor *d, vonk_status status, vonk_error *err)
 {
-    if (status != VONK_ECORRUPT) return vonk__wrap(err, status, "read %s", d->input.name);
-    return vonk__wrap(err, status, "%s is not a valid %s file", d->input.name, d->codec->name);
+    return vonk__codec_blame(d->input.name, d->codec->name, status, err);
 }
 
 static vonk_status refill(decompressor *d, vonk_error *err)

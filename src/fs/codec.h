@@ -33,9 +33,19 @@ vonk__coder_start vonk__gzip_start, vonk__deflate_start, vonk__bzip2_start, vonk
 /* The compressor that gzip and deflate share. They differ only in header and trailer. */
 vonk_status vonk__deflater_start(bool as_gzip, vonk__coder **out, vonk_error *err);
 
+/* Decompress the blocks that begin in [start, end) of a file, and then the rest of it. Takes
+ * `source`, which stands at `start`. */
+typedef vonk__input *vonk__split_decoder(vonk__input *source, uint64_t start, uint64_t end);
+vonk__split_decoder vonk__bzip2_split;
+
+/* Add to a decoder's failure which file it was reading. */
+vonk_status vonk__codec_blame(const char *file, const char *codec, vonk_status status,
+                              vonk_error *err);
+
 typedef struct vonk__codec {
     const char *name, *suffix, *hadoop_class;
-    vonk__coder_start *start; /* NULL if it is known only so that it is not misread as text. */
+    vonk__coder_start *start;   /* NULL if it is known only so that it is not misread as text. */
+    vonk__split_decoder *split; /* NULL if a file can only be read from its start. */
 } vonk__codec;
 
 /* NULL if the file is not compressed. */

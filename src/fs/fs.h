@@ -41,6 +41,9 @@ typedef struct vonk__input {
     void (*close)(struct vonk__input *input);
     const char *name;      /* For messages. */
     uint64_t stored_bytes; /* Read so far, before any decompression. */
+    /* Only the decoder of a compressed split sees where the split's own bytes end. It says whether
+     * those of the latest read lay past that, and no read has both kinds. */
+    bool sees_split, past_split;
 } vonk__input;
 
 /* Bytes that are written in order. There is no buffer, so write in large pieces. */

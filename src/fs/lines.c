@@ -35,7 +35,7 @@ vonk__lines *vonk__lines_open(vonk__input *input, uint64_t start, uint64_t end)
     vonk__lines *lines = VONK__NEW(vonk__lines);
     lines->input = input;
     lines->offset = start;
-    lines->end = end;
+    lines->end = input->sees_split ? UINT64_MAX : end;
     lines->at_file_start = start == 0;
     lines->skipping = start > 0;
     lines->find = vonk__end_finders()[0];
@@ -111,6 +111,7 @@ static vonk_status read_more(vonk__lines *lines, vonk_error *err)
     size_t got = 0;
     VONK__TRY(
         lines->input->read(lines->input, lines->buffer.data + lines->filled, wanted, &got, err));
+    if (lines->input->past_split) lines->end = VONK__MIN(lines->end, lines->offset);
     lines->filled += got;
     lines->offset += got;
     lines->input_ended = got == 0;

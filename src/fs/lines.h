@@ -21,7 +21,7 @@ typedef struct vonk__lines vonk__lines;
 
 /* Read the lines of the split [start, end), from an input that stands at `start` and is borrowed.
  * As in Hadoop, those are the lines that begin in (start, end], and the first if `start` is 0. For
- * all lines, pass 0 and UINT64_MAX. */
+ * all lines, pass 0 and UINT64_MAX. An input that `sees_split` says itself where the end is. */
 vonk__lines *vonk__lines_open(vonk__input *input, uint64_t start, uint64_t end);
 /* For bytes that are no file, such as a command's output: only LF ends a line, and nothing is
  * dropped. */

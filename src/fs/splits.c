@@ -33,6 +33,13 @@ static void add_split(vonk__split_plan *plan, uint32_t file, uint64_t start, uin
     VONK__PUSH(&plan->splits, (vonk__file_split){file, start, end});
 }
 
+static bool can_cut(const vonk__file *file, vonk__split_rule rule)
+{
+    const vonk__codec *codec = vonk__codec_of_path(file->path);
+    if (codec != NULL) return rule == VONK__SPLIT_LINES && codec->split != NULL;
+    return rule != VONK__SPLIT_NEVER;
+}
+
 static vonk_status cut_files(const vonk__conf *settings, const vonk__split_options *options,
                              vonk__split_plan *plan, vonk_error *err)
 {
@@ -46,7 +53,7 @@ static vonk_status cut_files(const vonk__conf *settings, const vonk__split_optio
         if (file->fs == &vonk__local_fs && local_block > 0) block = local_block;
         uint64_t length = VONK__MAX(VONK__MAX(least, VONK__MIN(goal, block)) / unit, 1) * unit;
         uint64_t start = 0, size = file->info.size;
-        if (options->rule != VONK__SPLIT_NEVER && vonk__codec_of_path(file->path) == NULL) {
+        if (can_cut(file, options->rule)) {
             if (plan->splits.count + size / length > MOST_SPLITS)
                 return vonk__fail(err, VONK_ELIMIT, "the input would have over %d partitions",
                                   MOST_SPLITS);
@@ -168,7 +175,12 @@ vonk_status vonk__split_open(const vonk__file *file, uint64_t start, uint64_t en
 {
     VONK__TRY(file->fs->ops->open(file->fs, file->path, &file->info, start, end, out, err));
     const vonk__codec *codec = vonk__codec_of_path(file->path);
-    vonk_status status = codec == NULL ? VONK_OK : vonk__codec_decompress(codec, out, err);
+    if (codec == NULL) return VONK_OK;
+    if (codec->split != NULL && (start > 0 || end < file->info.size)) {
+        *out = codec->split(*out, start, end);
+        return VONK_OK;
+    }
+    vonk_status status = vonk__codec_decompress(codec, out, err);
     if (status != VONK_OK) {
         vonk__input_close(*out);
         *out = NULL;

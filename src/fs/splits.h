@@ -10,8 +10,8 @@ typedef struct vonk__file_split {
 } vonk__file_split;
 
 typedef enum vonk__split_rule {
-    VONK__SPLIT_LINES,   /* Cut anywhere, one split to a partition. Compressed files stay whole. */
-    VONK__SPLIT_RECORDS, /* The same, but only at multiples of `record_size`. */
+    VONK__SPLIT_LINES,   /* Cut anywhere, one split to a partition. Of the codecs, only bzip2. */
+    VONK__SPLIT_RECORDS, /* The same, at multiples of `record_size`, and with no codec. */
     VONK__SPLIT_NEVER,   /* One file to a partition. */
     VONK__SPLIT_GROUPED, /* Whole files, several to a partition. */
 } vonk__split_rule;
@@ -39,6 +39,6 @@ vonk_status vonk__split_files(const vonk__conf *settings, const vonk__split_opti
                               vonk__split_plan *plan, vonk_error *err);
 void vonk__split_plan_free(vonk__split_plan *plan);
 
-/* Read a file from `start`, decompressed if its name says so; then `start` must be 0. */
+/* Read a file from the start of a split, decompressed if its name says so. */
 vonk_status vonk__split_open(const vonk__file *file, uint64_t start, uint64_t end,
                              vonk__input **out, vonk_error *err);

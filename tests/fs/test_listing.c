@@ -138,6 +138,7 @@ TEST(files_are_split_as_spark_splits_them)
     put_sparse("big", 100 << 20);
     put_sparse("hundred", 100);
     put_sparse("hundred.gz", 100);
+    put_sparse("hundred.bz2", 100);
     put_sparse("ten", 10);
     put_sparse("empty", 0);
     vonk__split_rule lines = VONK__SPLIT_LINES;
@@ -146,6 +147,8 @@ TEST(files_are_split_as_spark_splits_them)
     expect_splits("ten", (vonk__split_options){lines, 3, 0}, "3 3 3 1 ");
     expect_splits("hundred,empty,ten", (vonk__split_options){lines, 2, 0}, "55 45 0 10 ");
     expect_splits("hundred.gz", (vonk__split_options){lines, 4, 0}, "100 ");
+    expect_splits("hundred.bz2", (vonk__split_options){lines, 2, 0}, "50 50 ");
+    expect_splits("hundred.bz2", (vonk__split_options){VONK__SPLIT_RECORDS, 2, 10}, "100 ");
     expect_splits("hundred", (vonk__split_options){VONK__SPLIT_RECORDS, 3, 20}, "20 20 20 20 20 ");
     expect_splits("ten,ten,empty,ten,ten", (vonk__split_options){VONK__SPLIT_GROUPED, 2, 0},
                   "10+10+0 10+10 ");
