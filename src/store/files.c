@@ -327,9 +327,8 @@ static vonk_status update(vonk__store *store, const vonk_task *task, vonk_error 
 vonk_status vonk__files_sync(vonk__store *store, const vonk_task *task, uint32_t version,
                              vonk_error *err)
 {
-    enum {
-        TRIES = 3
-    }; /* A file may be replaced on the driver between its listing and its fetch. */
+    /* A file may be replaced on the driver between its listing and its fetch. */
+    enum { TRIES = 3 };
     files *f = store->files;
     if (f->version >= version || store->driver_store.address == NULL) return VONK_OK;
     vonk_status status = VONK_ENOENT;

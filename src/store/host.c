@@ -11,6 +11,7 @@ typedef struct task_host {
     vonk__store *store;
     vonk_task *task;
     vonk__task_inputs inputs;
+    vonk__map listed; /* Each input block's first copy, by RDD and partition. Made at first use. */
     bool shared;
 
     vonk__fetch_record fetch;
@@ -166,15 +167,29 @@ static vonk__source *open_copy(task_host *h, const vonk__block_location *copy)
     return slice.blob != NULL ? whole(h, slice.blob, copy) : NULL;
 }
 
-static vonk__source *open_listed(task_host *h, uint32_t rdd, uint32_t partition, bool remote)
+static uint64_t key_of(const vonk__block_location *block)
 {
-    vonk__source *source = NULL;
-    for (size_t i = 0; i < h->inputs.block_count && source == NULL; i++) {
-        const vonk__block_location *copy = &h->inputs.blocks[i];
-        if (copy->rdd == rdd && copy->partition == partition && is_remote(h, copy) == remote)
-            source = open_copy(h, copy);
+    return vonk__key2(block->rdd, block->partition);
+}
+
+/* After a coalesce, one task may read all of a wide RDD's blocks. */
+static const vonk__block_location *first_copy(task_host *h, uint64_t key)
+{
+    if (h->listed.count == 0)
+        for (size_t i = h->inputs.block_count; i-- > 0;)
+            vonk__map_put(&h->listed, key_of(&h->inputs.blocks[i]), (void *)&h->inputs.blocks[i]);
+    return vonk__map_get(&h->listed, key);
+}
+
+static vonk__source *open_listed(task_host *h, uint64_t key, bool remote)
+{
+    const vonk__block_location *copy = first_copy(h, key);
+    if (copy == NULL) return NULL;
+    for (; copy < h->inputs.blocks + h->inputs.block_count && key_of(copy) == key; copy++) {
+        vonk__source *source = is_remote(h, copy) == remote ? open_copy(h, copy) : NULL;
+        if (source != NULL) return source;
     }
-    return source;
+    return NULL;
 }
 
 static vonk_status open_block(vonk__host *host, uint32_t rdd, uint32_t partition,
@@ -183,8 +198,8 @@ static vonk_status open_block(vonk__host *host, uint32_t rdd, uint32_t partition
     task_host *h = host_of(host);
     vonk__item *written = find_written(h, rdd, partition);
     *out = written != NULL ? whole(h, vonk__blob_retain(written->blob), NULL) : NULL;
-    if (*out == NULL) *out = open_listed(h, rdd, partition, false);
-    if (*out == NULL) *out = open_listed(h, rdd, partition, true);
+    if (*out == NULL) *out = open_listed(h, vonk__key2(rdd, partition), false);
+    if (*out == NULL) *out = open_listed(h, vonk__key2(rdd, partition), true);
     if (*out != NULL) return VONK_OK;
     if (!vonk__ids_contain(&h->computing, rdd)) VONK__PUSH(&h->computing, rdd);
     return vonk__task_check(h->task, err);
@@ -328,6 +343,7 @@ void vonk__host_close(vonk_task *task)
         vonk__item_free(*block);
     VONK__VEC_FREE(&h->blocks);
     vonk__map_free(&h->written);
+    vonk__map_free(&h->listed);
     VONK__VEC_FREE(&h->computing);
     VONK__VEC_FREE(&h->published);
     vonk__buf_free(&h->sizes);

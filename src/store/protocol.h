@@ -1,13 +1,12 @@
 /* What stores say to each other. A connection carries one request, then its reply, then the next.
  * Requests are wire integers (base/wire.h) that begin with the verb:
  *
- *     READ     name, reducer, skip, limit, count, task x count   ->  pieces
- *     DROP     name                                              ->  nothing
- *     PUT      name, storage, size, offset, bytes                ->  0, or 1 in memory, or 2 on
- * disk ROUTE    broadcast, place     (to the driver)              ->  checksum, and a place or none
- * PAIR place                (to the driver)              ->  a place, or nothing FILES (to the
- * driver)
- * ->  the list of shipped files
+ *     READ    name, reducer, skip, limit, count, task x count  ->  pieces
+ *     DROP    name                                             ->  nothing
+ *     PUT     name, storage, size, offset, bytes               ->  a vonk__put_reply
+ *     ROUTE   broadcast, place   (to the driver)               ->  checksum, and a place or none
+ *     PAIR    place              (to the driver)               ->  a place or none
+ *     FILES                      (to the driver)               ->  the list of shipped files
  *
  * READ asks for the blocks that the tasks wrote, in order, less the first `skip` bytes. The reply
  * stops after about `limit` bytes, and the reader asks on from there. So a server keeps no state,

@@ -58,7 +58,7 @@ void vonk__store_peer_lost(vonk__store *store, uint32_t executor);
 typedef struct vonk__task_inputs {
     vonk__shuffle_locations *const *shuffles;
     size_t shuffle_count;
-    const vonk__block_location *blocks;
+    const vonk__block_location *blocks; /* The copies of one block are neighbours. */
     size_t block_count;
 } vonk__task_inputs;
 

@@ -57,6 +57,26 @@ static bool can_read(stores *s, uint32_t executor, vonk__block_location block)
     return source != NULL;
 }
 
+TEST(a_task_finds_each_of_its_blocks_among_their_copies)
+{
+    stores *s = stores_start(2, 8UL * BUDGET, NULL);
+    vonk__block_location copies[12];
+    for (uint32_t i = 0; i < VONK__COUNT(copies); i += 2) {
+        /* One copy of each is gone: by turns the first and the second. */
+        copies[i] = copies[i + 1] = cache(s, 1 + i / 6, 2 - i % 4 / 2, i / 4, VONK__IN_MEMORY);
+        copies[i + i / 4 % 2].task += 100;
+    }
+    vonk_task *task =
+        task_start(s, 1, (vonk__task_inputs){.blocks = copies, .block_count = VONK__COUNT(copies)});
+    for (uint32_t rdd = 1; rdd <= 2; rdd++) {
+        for (uint32_t partition = 0; partition < 3; partition++)
+            check_content(open_block(task, rdd, partition), rdd, partition);
+        assert_null(open_block(task, rdd, 3));
+    }
+    task_free(task);
+    stores_stop(s);
+}
+
 TEST(only_a_task_that_succeeds_publishes_its_blocks)
 {
     stores *s = stores_start(1, BUDGET, NULL);
@@ -290,6 +310,7 @@ int main(void)
 {
     vonk__log_set_level("ERROR", NULL);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_task_finds_each_of_its_blocks_among_their_copies),
         cmocka_unit_test(only_a_task_that_succeeds_publishes_its_blocks),
         cmocka_unit_test(two_runs_of_a_partition_are_kept_and_dropped_apart),
         cmocka_unit_test(the_least_recently_used_block_goes_to_disk_or_away),
