@@ -20,6 +20,8 @@ typedef struct vonk__flags {
 /* `args` ends with NULL. Free `flags->settings`, also on failure. */
 vonk_status vonk__flags_parse(char **args, vonk__flags *flags, vonk_error *err);
 void vonk__flags_describe(FILE *out);
+/* Set what the value of a --conf flag, NAME=VALUE, says. */
+vonk_status vonk__setting_parse(vonk__conf *conf, const char *pair, vonk_error *err);
 
 /* Set what a file in the form of spark-defaults.conf sets. */
 vonk_status vonk__properties_read(const char *path, vonk__conf *conf, vonk_error *err);

@@ -99,7 +99,7 @@ typedef struct parser {
     const char *properties;
 } parser;
 
-static vonk_status add_setting(vonk__conf *conf, const char *pair, vonk_error *err)
+vonk_status vonk__setting_parse(vonk__conf *conf, const char *pair, vonk_error *err)
 {
     const char *equals = strchr(pair, '=');
     if (equals == NULL || equals == pair)
@@ -114,7 +114,7 @@ static vonk_status apply(parser *p, const flag *f, const char *value, vonk_error
 {
     switch (f->kind) {
     case SETTING: vonk__conf_set(&p->from_flags, f->setting, value); break;
-    case CONF: return add_setting(&p->from_conf, value, err);
+    case CONF: return vonk__setting_parse(&p->from_conf, value, err);
     case PROPERTIES: p->properties = value; break;
     case STATUS: p->flags->status_of = value; break;
     case KILL: p->flags->kill = value; break;

@@ -21,15 +21,6 @@ typedef struct request {
     const char *log;
 } request;
 
-static vonk_status read_setting(char *text, vonk__conf *settings, vonk_error *err)
-{
-    char *equals = strchr(text, '=');
-    if (equals == NULL) return vonk__fail(err, VONK_EINVAL, "--conf takes NAME=VALUE");
-    *equals = 0;
-    vonk__conf_set(settings, text, equals + 1);
-    return VONK_OK;
-}
-
 static vonk_status read_job(const char *text, int64_t *job, vonk_error *err)
 {
     if (text == NULL) return VONK_OK;
@@ -56,7 +47,7 @@ static vonk_status parse(char **args, request *out, vonk_error *err)
             return vonk__fail(err, VONK_EINVAL, "%s %s", argv[optind - 1],
                               flag == ':' ? "needs a value" : "is not a flag");
         if (flag == 'p') vonk__conf_set(&out->settings, "spark.ui.port", optarg);
-        if (flag == 'c') VONK__TRY(read_setting(optarg, &out->settings, err));
+        if (flag == 'c') VONK__TRY(vonk__setting_parse(&out->settings, optarg, err));
         if (flag == 'g') VONK__TRY(read_job(optarg, &out->job, err));
         out->graphviz |= flag == 'g';
         out->help |= flag == 'h';

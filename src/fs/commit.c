@@ -8,7 +8,7 @@
 struct vonk__commit {
     vonk__fs *fs;
     char *target, *parent, *staging, *output; /* Paths. */
-    char *target_url, *staging_url;
+    char *staging_url;
     vonk__claim *claim;
     bool sync;
 };
@@ -62,7 +62,6 @@ static vonk_status stage(vonk__commit *commit, vonk_error *err)
 static vonk_status begin(vonk__commit *commit, vonk_error *err)
 {
     vonk__fs *fs = commit->fs;
-    commit->target_url = vonk__fs_url(fs, commit->target);
     commit->parent = vonk__path_parent(commit->target);
     vonk__file_info info;
     vonk_status status = fs->ops->stat(fs, commit->target, &info, err);
@@ -92,11 +91,6 @@ vonk_status vonk__commit_begin(const vonk__conf *settings, const char *target, v
 const char *vonk__commit_staging(const vonk__commit *commit)
 {
     return commit->staging_url;
-}
-
-const char *vonk__commit_target(const vonk__commit *commit)
-{
-    return commit->target_url;
 }
 
 static char *attempt_path(const char *staging, uint32_t partition, uint64_t task)
@@ -177,7 +171,6 @@ void vonk__commit_end(vonk__commit *commit)
     free(commit->parent);
     free(commit->staging);
     free(commit->output);
-    free(commit->target_url);
     free(commit->staging_url);
     free(commit);
 }

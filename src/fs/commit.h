@@ -18,9 +18,8 @@ typedef struct vonk__commit vonk__commit;
 /* On the driver: refuse an existing `target`, sweep what dead drivers left beside it, and stage. */
 vonk_status vonk__commit_begin(const vonk__conf *settings, const char *target, vonk__commit **out,
                                vonk_error *err);
-/* The URL that tasks need, and that of the output. */
+/* The URL that tasks need. */
 const char *vonk__commit_staging(const vonk__commit *commit);
-const char *vonk__commit_target(const vonk__commit *commit);
 
 /* In a task: create the file of this attempt. `task` is unique in the application. */
 vonk_status vonk__commit_create_part(const vonk__conf *settings, const char *staging,

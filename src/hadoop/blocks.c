@@ -62,14 +62,6 @@ vonk__block_client *vonk__block_client_new(const vonk__hadoop *hadoop,
     return client;
 }
 
-void vonk__block_client_free(vonk__block_client *client)
-{
-    if (client == NULL) return;
-    vonk__rpc_free(client->namenode);
-    vonk__strings_free(&client->suspects);
-    free(client);
-}
-
 static vonk_status note_failure(vonk__block_client *client, vonk_status status)
 {
     if ((status == VONK_ENET || status == VONK_ETIMEOUT) && !client->has_worked)

@@ -7,14 +7,13 @@
 
 #include "hadoop/namenodes.h"
 
-/* One for each file system; safe from any thread. `hadoop` must outlive it. */
+/* One for each file system; safe from any thread. Like that, it lives as long as the process. */
 typedef struct vonk__block_client vonk__block_client;
 typedef struct vonk__block_reader vonk__block_reader;
 
 /* NULL if the site protects its data transfers, or the NameNode's RPC address is not known. */
 vonk__block_client *vonk__block_client_new(const vonk__hadoop *hadoop,
                                            const vonk__namenodes *namenodes);
-void vonk__block_client_free(vonk__block_client *client); /* Accepts NULL. */
 
 /* Read [offset, end) of the file; the caller expects to stop near `likely_end`. Which blocks those
  * are is settled here, so check afterwards that the path is still the file that was meant. */
