@@ -137,7 +137,7 @@ TRANSFORMATIONS: dict[str, Callable[[Run], Any]] = {
     "filter": lambda r: r.left.filter(lambda pair: pair[1] % 2 == 0),
     "flat_map": lambda r: r.left.flatMap(lambda pair: (pair, pair)),
     "map_partitions": lambda r: r.left.mapPartitions(keep_even),
-    "barrier": lambda r: r.left.barrier().mapPartitions(keep_even),
+    "barrier": lambda r: r.left.repartition(2).barrier().mapPartitions(keep_even),
     "map_values": Run.tripled,
     "flat_map_values": lambda r: r.left.flatMapValues(lambda value: (value, value)),
     "key_by": lambda r: r.left.values().keyBy(lambda value: 3 * value),

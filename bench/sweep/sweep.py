@@ -60,25 +60,34 @@ def data_for(cases: list[str], records: int) -> Path:
     return folder
 
 
-def measure(engine: str, api: str, records: int, options: argparse.Namespace) -> Column:
-    """The best run of each case."""
-    cases = [case for case in options.cases if engine not in LACKS or LACKS[engine] not in case]
-    if not cases:
-        return {}
-    data = data_for(cases, records)
-    with tempfile.TemporaryDirectory(prefix="sweep-", dir=BUILD) as out:
-        arguments = [str(data), out, str(options.runs), str(records), options.start, *cases]
-        done = subprocess.run(
-            [*command_for(engine, api), *arguments], capture_output=True, text=True
-        )
-    if done.returncode != 0:
-        sys.exit(f"{engine} failed after {done.stdout[-200:]}\n{done.stderr[-3000:]}")
+def best_runs(log: Path) -> Column:
     column: Column = {}
-    for line in done.stdout.splitlines():
+    for line in log.read_text().splitlines():
         case, seconds, result = line.split()
         if case not in column or float(seconds) < column[case].seconds:
             column[case] = Figures(float(seconds), tuple(map(int, result.split(","))))
     return column
+
+
+def measure(engine: str, api: str, records: int, options: argparse.Namespace) -> Column:
+    """The best run of each case. Runs are logged beside the data, where --reuse finds them."""
+    cases = [case for case in options.cases if engine not in LACKS or LACKS[engine] not in case]
+    if not cases:
+        return {}
+    data = data_for(cases, records)
+    log = data / f"{api}-{engine}-{options.start}.log"
+    known = best_runs(log) if engine in options.reuse and log.exists() else {}
+    if wanted := [case for case in cases if case not in known]:
+        os.sync()  # What the last engine wrote should not be flushed at this one's cost.
+        scratch = tempfile.TemporaryDirectory(prefix="sweep-", dir=BUILD)
+        with scratch as out, log.open("a" if known else "w") as runs:
+            arguments = [str(data), out, str(options.runs), str(records), options.start, *wanted]
+            command = [*command_for(engine, api), *arguments]
+            done = subprocess.run(command, stdout=runs, stderr=subprocess.PIPE, text=True)
+        if done.returncode != 0:
+            sys.exit(f"{engine} failed after {log.read_text()[-200:]}\n{done.stderr[-3000:]}")
+    column = best_runs(log)
+    return {case: column[case] for case in cases if case in column}
 
 
 def agree(case: str, a: Figures, b: Figures) -> bool:
@@ -142,6 +151,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--records", type=words, default="1000,10000000", help="sizes (%(default)s)")
     add("--on", type=words, default="threads,processes", help="Vonk's executors (%(default)s)")
     add("--peers", type=words, default="duckdb,polars,spark", help="those to run (%(default)s)")
+    add("--reuse", type=words, default=[], help="engines that keep their last run's figures")
     add("--start", choices=["file", "memory"], default="file", help="where inputs are (file)")
     add("--runs", type=int, default=2, help="runs of each, of which the best counts (%(default)s)")
     add("--no-growth", dest="growth", action="store_false", help="do not also run a tenth the size")

@@ -154,7 +154,7 @@ static vonk_rdd *checkpoint(run *r)
     X(filter, vonk_filter(r->left, is_even))                                                       \
     X(flat_map, vonk_flat_map(r->left, pair_twice))                                                \
     X(map_partitions, vonk_map_partitions(r->left, keep_even))                                     \
-    X(barrier, vonk_map_partitions(vonk_coalesce(r->left, 2), keep_even, .barrier = true))         \
+    X(barrier, vonk_map_partitions(vonk_repartition(r->left, 2), keep_even, .barrier = true))      \
     X(map_values, TRIPLED)                                                                         \
     X(flat_map_values, vonk_flat_map_values(r->left, value_twice))                                 \
     X(key_by, vonk_key_by(vonk_values(r->left), triple))                                           \
