@@ -1,21 +1,17 @@
-/* Small regions come from malloc. Large ones are mappings in size classes, eight to each doubling,
- * on huge pages where the system grants them; a freed one waits in the pool for the next task. */
+/* Small regions come from malloc, and large ones from the pool of pages. */
 #include "data/memory.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/alloc.h"
 #include "base/fault.h"
+#include "data/pages.h"
 #include "data/scratch.h"
 
 enum {
     ALIGNMENT = 64,
-    SMALLEST_POOLED = 64 << 10,
-    HUGE_PAGE = 2 << 20,
-    CLASSES = 8 * 64,
+    SMALLEST_POOLED = 64 << 10, /* Also their unit, which is whole pages on any processor. */
     /* Smaller buffers are few and short-lived: a file behind each would cost more than it saves. */
     SMALLEST_MAPPED = 1 << 20,
     SMALL_SHARE = 8, /* Of the budget, left to those and to the resident part of mapped regions. */
@@ -25,18 +21,7 @@ enum {
 /* The rest of the budget stays free for working memory. */
 static const double HOLD_SHARE = 0.6;
 
-typedef struct pooled {
-    struct pooled *next;
-    size_t size;
-} pooled;
-
-static struct {
-    pthread_mutex_t lock;
-    pooled *classes[CLASSES];
-    uint64_t bytes, most_used;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static _Atomic uint64_t budget = UINT64_MAX / 2, used;
+static _Atomic uint64_t budget = UINT64_MAX / 2, used, most_used;
 static _Thread_local int64_t thread_used, thread_peak;
 
 static bool is_pooled(size_t size)
@@ -50,88 +35,32 @@ static bool is_pooled(size_t size)
 
 static size_t rounded(size_t size)
 {
-    size_t step = size < SMALLEST_POOLED ? ALIGNMENT : (size_t)1 << (60 - __builtin_clzl(size));
+    size_t step = size < SMALLEST_POOLED ? ALIGNMENT : SMALLEST_POOLED;
     return (VONK__MAX(size, 1) + step - 1) & ~(step - 1);
 }
 
-static unsigned class_of(size_t size)
+/* Shrink the pool until it and the used memory fit in `most` bytes. Returns the room left. */
+static uint64_t pool_shrink(uint64_t most)
 {
-    unsigned top = 63 - (unsigned)__builtin_clzl(size);
-    return 8 * top + ((size >> (top - 3)) & 7);
+    uint64_t now = used, room = most - VONK__MIN(most, now);
+    return room - vonk__pages_shrink(room);
 }
 
-static void *map_fresh(size_t size)
+/* The pool may hold little more than the process has needed at once. */
+static void *take_large(size_t size)
 {
-    size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-    uint8_t *start =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return NULL;
-    if (slack == 0) return start;
-    size_t skip = -(uintptr_t)start % HUGE_PAGE;
-    if (skip > 0) munmap(start, skip);
-    munmap(start + skip + size, slack - skip);
-    madvise(start + skip, size, MADV_HUGEPAGE);
-    return start + skip;
+    uint64_t now = used, peak = VONK__MAX(most_used, now);
+    most_used = peak; /* A race loses a peak that was about the same. */
+    void *data = vonk__pages_reuse(size);
+    if (data != NULL) return data;
+    uint64_t room = pool_shrink(VONK__MIN(budget, peak + peak / 8 + POOL_SLACK));
+    return vonk__pages_map(size, VONK__MIN(room, now / 4));
 }
 
-static pooled *pool_pop(unsigned size_class)
+static void count_for_thread(size_t size)
 {
-    pooled *region = pool.classes[size_class];
-    if (region == NULL) return NULL;
-    pool.classes[size_class] = region->next;
-    pool.bytes -= region->size;
-    return region;
-}
-
-/* Unmap pooled regions, largest first, until they and the used ones fit in `most` bytes. */
-static void pool_shrink(uint64_t most)
-{
-    pooled *doomed = NULL;
-    pthread_mutex_lock(&pool.lock);
-    for (unsigned size_class = CLASSES - 1; pool.bytes > 0 && used + pool.bytes > most;) {
-        pooled *region = pool_pop(size_class);
-        if (region == NULL) {
-            size_class--;
-            continue;
-        }
-        region->next = doomed;
-        doomed = region;
-    }
-    pthread_mutex_unlock(&pool.lock);
-    while (doomed != NULL) {
-        pooled *region = doomed;
-        doomed = region->next;
-        munmap(region, region->size);
-    }
-}
-
-/* A pooled region may be a little larger than asked for; `*size` says how large. */
-static void *take_large(size_t *size)
-{
-    pooled *region = NULL;
-    pthread_mutex_lock(&pool.lock);
-    for (unsigned larger = 0; region == NULL && larger <= 2; larger++)
-        region = pool_pop(class_of(*size) + larger);
-    pool.most_used = VONK__MAX(pool.most_used, used);
-    uint64_t most = VONK__MIN(budget, pool.most_used + pool.most_used / 8 + POOL_SLACK);
-    pthread_mutex_unlock(&pool.lock);
-    if (region != NULL) {
-        used += region->size - *size;
-        *size = region->size;
-        return region;
-    }
-    pool_shrink(most);
-    return map_fresh(*size);
-}
-
-static void give_large(void *data, size_t size)
-{
-    pooled *region = data;
-    pthread_mutex_lock(&pool.lock);
-    *region = (pooled){pool.classes[class_of(size)], size};
-    pool.classes[class_of(size)] = region;
-    pool.bytes += size;
-    pthread_mutex_unlock(&pool.lock);
+    thread_used += (int64_t)size;
+    thread_peak = VONK__MAX(thread_peak, thread_used);
 }
 
 static bool reserve(size_t size, uint64_t most)
@@ -160,11 +89,10 @@ vonk_status vonk__region_alloc(vonk__region *region, size_t size, vonk__use use,
     if (size > SIZE_MAX / 4 || vonk__fault(VONK__FAULT_MEMORY)) return refuse(size, err);
     size = rounded(size);
     if (reserve_for(use, size)) {
-        void *data = is_pooled(size) ? take_large(&size) : aligned_alloc(ALIGNMENT, size);
+        void *data = is_pooled(size) ? take_large(size) : aligned_alloc(ALIGNMENT, size);
         if (data != NULL) {
             *region = (vonk__region){data, size, false};
-            thread_used += (int64_t)size;
-            thread_peak = VONK__MAX(thread_peak, thread_used);
+            count_for_thread(size);
             return VONK_OK;
         }
         used -= size;
@@ -174,8 +102,24 @@ vonk_status vonk__region_alloc(vonk__region *region, size_t size, vonk__use use,
     return vonk__scratch_map(region, size, err);
 }
 
+static bool grow_in_place(vonk__region *region, size_t size)
+{
+    if (region->mapped || !is_pooled(region->size) || size <= region->size || size > SIZE_MAX / 4)
+        return false;
+    size_t more = rounded(size) - region->size;
+    if (!reserve(more, budget - budget / SMALL_SHARE)) return false;
+    if (!vonk__pages_reuse_at(region->data + region->size, more)) {
+        used -= more;
+        return false;
+    }
+    count_for_thread(more);
+    region->size += more;
+    return true;
+}
+
 vonk_status vonk__region_grow(vonk__region *region, size_t size, size_t keep, vonk_error *err)
 {
+    if (grow_in_place(region, size)) return VONK_OK;
     vonk__region larger;
     if (keep == 0) vonk__region_free(region);
     VONK__TRY(vonk__region_alloc(&larger, size, VONK__WORK, err));
@@ -197,7 +141,7 @@ void vonk__region_free(vonk__region *region)
         used -= region->size;
         thread_used -= (int64_t)region->size;
         if (is_pooled(region->size))
-            give_large(region->data, region->size);
+            vonk__pages_free(region->data, region->size);
         else
             free(region->data);
     }
@@ -242,9 +186,7 @@ uint64_t vonk__memory_used(void)
 void vonk__memory_trim(void)
 {
     pool_shrink(0);
-    pthread_mutex_lock(&pool.lock);
-    pool.most_used = 0;
-    pthread_mutex_unlock(&pool.lock);
+    most_used = 0;
 }
 
 uint64_t vonk__memory_take_peak(void)
