@@ -5,13 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include <vonk/vonk.h>
 
+#include "harness.h"
+
 enum { PARTITION_BYTES = 32 << 20, REDUCERS = 4, VALUES_FOR_A_KEY = 4 };
 
-VONK_ARRAY(payload, int64_t, 7); /* The record's number, then ones. */
+/* The record's number and then ones, all negated so that they have no zero bytes to leave out. */
+VONK_ARRAY(payload, int64_t, 7);
 VONK_PAIR(record, int64_t, payload);
 VONK_LIST(payloads, payload);
 VONK_PAIR(group, int64_t, payloads);
@@ -25,7 +27,8 @@ VONK_MAP(record, make_record, int64_t, number)
 {
     shape s = vonk_captured(call, shape);
     int64_t scattered = (int64_t)((uint64_t)number * 0x9e3779b97f4a7c15 >> 8) % s.keys;
-    return (record){number % 2 < s.equal_of_two ? 0 : scattered, {{number, 1, 1, 1, 1, 1, 1}}};
+    return (record){number % 2 < s.equal_of_two ? 0 : scattered,
+                    {{-number, -1, -1, -1, -1, -1, -1}}};
 }
 
 VONK_MAP(lookup, make_lookup, int64_t, key)
@@ -35,16 +38,16 @@ VONK_MAP(lookup, make_lookup, int64_t, key)
 
 VONK_MAP(tally, tally_record, record, r)
 {
-    return (tally){r.value.at[1], r.value.at[0]};
+    return (tally){-r.value.at[1], -r.value.at[0]};
 }
 
 VONK_MAP_PARTITIONS(tally, tally_sorted, record)
 {
     tally total = {0};
     for (record r, last = {INT64_MIN}; vonk_next(call, &r); last = r) {
-        if (r.key < last.key || (r.key == last.key && r.value.at[0] < last.value.at[0]))
+        if (r.key < last.key || (r.key == last.key && r.value.at[0] > last.value.at[0]))
             vonk_fail(call, "the records are out of order");
-        total = (tally){total.records + 1, total.numbers + r.value.at[0]};
+        total = (tally){total.records + 1, total.numbers - r.value.at[0]};
     }
     vonk_emit(call, total);
 }
@@ -53,23 +56,22 @@ VONK_MAP(tally, tally_group, group, g)
 {
     tally total = {(int64_t)g.value.count};
     VONK_EACH (value, g.value)
-        total.numbers += value->at[0];
+        total.numbers -= value->at[0];
     return total;
 }
 
 VONK_MAP(tally, tally_joined, joined, j)
 {
-    return (tally){j.key == j.value.left, j.value.right.at[0]};
+    return (tally){j.key == j.value.left, -j.value.right.at[0]};
 }
 
-static vonk_rdd *tallies_of(vonk_context *sc, const char *operator, vonk_rdd * records,
-                            int64_t keys)
+static vonk_rdd *tallies_of(vonk_context *sc, const char *name, vonk_rdd *records, int64_t keys)
 {
-    if (strcmp(operator, "sort") == 0)
+    if (strcmp(name, "sort") == 0)
         return vonk_map_partitions(vonk_sort_by_key(records, .partitions = REDUCERS), tally_sorted);
-    if (strcmp(operator, "group") == 0)
+    if (strcmp(name, "group") == 0)
         return vonk_map(vonk_group_by_key(records, .partitions = REDUCERS), tally_group);
-    if (strcmp(operator, "reduce") == 0)
+    if (strcmp(name, "reduce") == 0)
         return vonk_map(vonk_reduce_by_key(records, vonk_sum, .partitions = REDUCERS),
                         tally_record);
     /* The large input is the one that a join holds. */
@@ -83,22 +85,19 @@ static int driver(vonk_context *sc, int argc, char **argv)
     int64_t bytes = strtoll(argv[3], NULL, 10) << 20, count = bytes / (int64_t)sizeof(record);
     shape s = {count / VALUES_FOR_A_KEY,
                strcmp(argv[2], "equal") == 0 ? 2 : strcmp(argv[2], "half") == 0};
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    double start = seconds();
     vonk_rdd *numbers =
         vonk_range(sc, 0, count, .partitions = (uint32_t)(bytes / PARTITION_BYTES + 1));
     vonk_rdd *records = vonk_map(numbers, vonk_with(make_record, shape, s));
     tally total;
     if (vonk_reduce(tallies_of(sc, argv[1], records, s.keys), vonk_sum, tally, &total) != VONK_OK)
         return 1;
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    double taken = seconds() - start;
     if (total.records != count || total.numbers != count * (count - 1) / 2)
         return fprintf(stderr, "%s on %s keys gave a wrong result\n", argv[1], argv[2]), 1;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    printf("%.3f %ld\n",
-           (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9,
-           usage.ru_maxrss / 1024);
+    printf("%.3f %ld\n", taken, usage.ru_maxrss / 1024);
     return 0;
 }
 

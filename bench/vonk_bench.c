@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include <vonk/vonk.h>
+
+#include "harness.h"
 
 VONK_PAIR(word_count, vonk_str, int64_t);
 VONK_PAIR(numbers, int64_t, int64_t);
@@ -173,21 +174,15 @@ static const workload workloads[] = {
     {"sort", sort},           {"pagerank", pagerank},   {"tasks", tasks},
     {"jobs", jobs},           {"start", start},         {NULL, NULL}};
 
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static vonk_status time_once(vonk_context *sc, const workload *w, char **argv, long number)
+static vonk_status time_once(vonk_context *sc, const workload *w, char **argv)
 {
     char out[4096];
-    snprintf(out, sizeof out, "%s/%s-%ld", argv[2], w->name, number);
+    snprintf(out, sizeof out, "%s/vonk-%s", argv[2], w->name);
     run r = {sc, argv[1], out, "None"};
     vonk_status status = VONK_OK;
     VONK_SCOPE (sc) {
         double before = seconds();
+        remove_output(out); /* The peers, too, write over their last run's output. */
         status = w->run(&r);
         if (status == VONK_OK) printf("vonk %s %.4f %s\n", w->name, seconds() - before, r.result);
     }
@@ -205,7 +200,7 @@ static int driver(vonk_context *sc, int argc, char **argv)
             w++;
         if (w->name == NULL) return fprintf(stderr, "there is no workload named %s\n", *name), 1;
         for (long number = 1; number <= runs; number++)
-            if (time_once(sc, w, argv, number) != VONK_OK) return 1;
+            if (time_once(sc, w, argv) != VONK_OK) return 1;
     }
     return 0;
 }

@@ -40,7 +40,7 @@ static vonk_status report_pairs(run *r, vonk_status status, const numbers *pairs
 
 /* Each of these sets `number`, or `count`. */
 #define NUMBER_CASES(X)                                                                    \
-    X(count, vonk_count(r->left, &count))                                                  \
+    X(count, vonk_count(r->lines, &count))                                                 \
     X(count_approx_distinct, vonk_count_approx_distinct(vonk_keys(r->left), 0.05, &count)) \
     X(reduce, vonk_reduce(vonk_values(r->left), plus, int64_t, &number))                   \
     X(fold, vonk_fold(vonk_values(r->left), int64_t, &(int64_t){0}, vonk_sum, &number))    \

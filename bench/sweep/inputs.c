@@ -43,11 +43,11 @@ static const key_kind kinds[] = {
     {NULL, parse_integer, add_integer},
 };
 
-static vonk_rdd *pairs_in(const run *r, const char *side)
+static vonk_rdd *lines_in(const run *r, const char *side)
 {
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", r->folder, side);
-    return vonk_map(vonk_text_file(r->sc, path, .partitions = r->partitions), r->kind->parse);
+    return vonk_text_file(r->sc, path, .partitions = r->partitions);
 }
 
 void open_input(run *r, const char *input)
@@ -56,8 +56,9 @@ void open_input(run *r, const char *input)
     while (r->kind->input != NULL && strcmp(r->kind->input, input) != 0)
         r->kind++;
     r->partitions = strcmp(input, "wide") == 0 ? MANY_PARTITIONS : 0;
-    r->left = pairs_in(r, "left");
-    r->right = pairs_in(r, "right");
+    r->lines = lines_in(r, "left");
+    r->left = vonk_map(r->lines, r->kind->parse);
+    r->right = vonk_map(lines_in(r, "right"), r->kind->parse);
 }
 
 VONK_REDUCE(digest, append, a, b)

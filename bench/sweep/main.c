@@ -2,18 +2,10 @@
  * Prints "CASE SECONDS RESULT" for each run of each case that the C API has. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "sweep.h"
 
 enum { DATA = 1, OUT, RUNS, RECORDS, START, CASES };
-
-double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static const operation *find(const operation *table, vonk_str name)
 {
@@ -31,6 +23,7 @@ static vonk_status time_once(run *r, const operation *op, const char *input, boo
         vonk_status status =
             vonk_count(vonk_union(vonk_cache(r->left), vonk_cache(r->right)), &count);
         if (status != VONK_OK) return status;
+        r->lines = r->left;
         r->start = seconds();
     }
     bool sorts = strncmp(op->name, "sort", 4) == 0;
@@ -53,6 +46,7 @@ static vonk_status time_case(vonk_context *sc, char **argv, const char *name)
             .sc = sc, .folder = folder, .out = out, .records = strtol(argv[RECORDS], NULL, 10)};
         VONK_SCOPE (sc)
             status = time_once(&r, op, input.data, strcmp(argv[START], "memory") == 0);
+        remove_output(out);
         if (status != VONK_OK) break;
         printf("%s %.6f %s\n", name, r.stop - r.start, r.result);
     }

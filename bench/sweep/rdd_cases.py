@@ -4,6 +4,7 @@ Inputs are pairs of a key and an integer. A transformation gives such pairs agai
 gives its result as a count and a sum. What was saved is read back after the clock has stopped.
 """
 
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -267,6 +268,7 @@ def main(data: str, out: str, runs: str, records: str, start: str, *cases: str) 
             r = Run(sc, data, name, f"{out}/{operation}-{name}-{run}", int(records))
             seconds, (count, total) = time_once(r, operation, start == "memory")
             print(f"{case} {seconds:.6f} {count},{total}", flush=True)
+            shutil.rmtree(r.out, ignore_errors=True)
     sc.stop()
 
 

@@ -272,6 +272,8 @@ def main(
             if figures := measure(case, db):
                 seconds, (count, total) = figures
                 print(f"{name} {seconds:.6f} {count},{total % 2**64}", flush=True)
+            for saved in Path(out).iterdir():
+                saved.unlink()
 
 
 if __name__ == "__main__":

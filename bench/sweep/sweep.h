@@ -6,6 +6,8 @@
 
 #include <vonk/vonk.h>
 
+#include "../harness.h"
+
 VONK_PAIR(numbers, int64_t, int64_t);
 VONK_LIST(values, int64_t);
 /* Each record has a weight, from its key. `sum` adds weights and values. `order` adds each weight
@@ -23,6 +25,7 @@ typedef struct run {
     const char *folder, *out; /* The input's files, and a path that does not exist yet. */
     int64_t records;
     uint32_t partitions;    /* 0 for the default. */
+    vonk_rdd *lines;        /* Those of `left`; or `left` itself, if that is in memory. */
     vonk_rdd *left, *right; /* `right` has a quarter as many records, and no key twice. */
     double start, stop;     /* A case may set these, to leave out its set-up or its check. */
     char result[80];
@@ -38,7 +41,6 @@ typedef struct operation {
 /* Both end with a NULL name. */
 extern const operation transformations[], actions[];
 
-double seconds(void);
 void open_input(run *r, const char *input);
 vonk_status report(run *r, vonk_status status, uint64_t count, uint64_t sum);
 vonk_status report_digest(run *r, vonk_rdd *pairs, bool with_order);
