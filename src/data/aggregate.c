@@ -70,7 +70,6 @@ static void weigh(table *t, uint32_t latest)
     vonk__column one = {vonk__cell(all, latest & ~VONK__NEW_KEY), all.stride, 1};
     t->bytes = vonk__keys_bytes(&t->keys) + t->arena.bytes + vonk__foreign_bytes(type, all) +
                vonk__foreign_bytes(type, one);
-    t->rows_when_weighed = t->rows;
 }
 
 static vonk_status table_fold(table *t, const vonk__type *pair, vonk__batch batch, bool partials,
@@ -84,9 +83,7 @@ static vonk_status table_fold(table *t, const vonk__type *pair, vonk__batch batc
     if (t->arena.bytes > t->live_bytes + garbage_allowed && t->folder->accumulator->foreign == NULL)
         VONK__TRY(compact(t, err));
     t->rows += batch.count;
-    /* Weighing foreign objects is dear, and their batches may be of one record. */
-    if (pair->foreign == NULL ||
-        t->rows >= t->rows_when_weighed + VONK__MIN(t->rows / 4, VONK__BATCH))
+    if (vonk__is_time_to_weigh(pair, t->rows, &t->rows_when_weighed))
         weigh(t, ids[batch.count - 1]);
     return VONK_OK;
 }

@@ -40,7 +40,7 @@ VONK__INLINE void put_string(writer *to, const void *bytes, size_t size)
 
 VONK__INLINE void put_word(writer *to, uint64_t word)
 {
-    size_t size = (71 - (size_t)__builtin_clzll(word | 1)) / 8;
+    size_t size = vonk__bytes_used(word);
     put_count(to, size);
     if (to->size + sizeof word <= to->room)
         memcpy(to->out + to->size, &word, sizeof word);

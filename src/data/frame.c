@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "data/codec.h"
+#include "data/packing.h"
 
 enum { HEADER = sizeof(vonk__frame_header) };
 
@@ -16,8 +17,9 @@ static uint64_t checksum_of(const uint8_t *records, uint32_t size, uint32_t coun
     return XXH3_64bits_withSeed(records, size, vonk__key2(count, size));
 }
 
-size_t vonk__frame_seal(uint8_t *frame, size_t size, size_t count)
+size_t vonk__frame_seal(const vonk__type *type, uint8_t *frame, size_t size, size_t count)
 {
+    if (type->plain) size = vonk__pack(type, frame + HEADER, count);
     vonk__frame_header header = {size, count, checksum_of(frame + HEADER, size, count)};
     memcpy(frame, &header, HEADER);
     memset(frame + HEADER + size, 0, -size % 8);
@@ -67,7 +69,7 @@ vonk_status vonk__frames_append(vonk__buf *out, const vonk__type *type, vonk__ba
     for (size_t done = 0; done < records.count;) {
         size_t first = done, size = 0;
         VONK__TRY(fill_frame(out, type, vonk__records_in(type, records), &done, &size, err));
-        out->size += vonk__frame_seal(out->data + out->size, size, done - first);
+        out->size += vonk__frame_seal(type, out->data + out->size, size, done - first);
     }
     return VONK_OK;
 }
@@ -82,6 +84,17 @@ vonk_status vonk__put_records(vonk__buf *out, const vonk__type *type, vonk__batc
     return status;
 }
 
+uint64_t vonk__frames_count(vonk__span frames)
+{
+    uint64_t count = 0;
+    vonk__frame_header header;
+    for (size_t at = 0; at + HEADER <= frames.size; at += vonk__frame_extent(header.size)) {
+        memcpy(&header, frames.data + at, HEADER);
+        count += header.count;
+    }
+    return VONK__MIN(count, frames.size);
+}
+
 typedef struct frame_stream {
     vonk__stream stream;
     vonk__source *source; /* NULL when `chunk` is all there is. */
@@ -90,6 +103,7 @@ typedef struct frame_stream {
     vonk__region joined; /* A frame that was cut or misaligned, put together. */
     vonk__reader frame;  /* The current frame's records that are not yet decoded. */
     size_t records_left;
+    vonk__packing packing; /* Has no words unless the frame is packed. */
     vonk__region records;
     size_t decoded;
     vonk__arena arena;
@@ -162,9 +176,13 @@ static vonk_status start_frame(frame_stream *self, vonk_error *err)
     if (!trusted && header->checksum != checksum_of(records, header->size, header->count))
         return damaged(self, "a frame of records does not match its checksum", err);
     const vonk__type *type = self->stream.type;
-    if (header->count == 0 || (type->plain && (uint64_t)header->count * type->size != header->size))
+    bool packed = type->plain && (uint64_t)header->count * type->size != header->size;
+    self->packing.words = 0;
+    if (header->count == 0 ||
+        (packed && !vonk__packing_read(&self->packing, type, (vonk__span){records, header->size},
+                                       header->count)))
         return damaged(self, "a frame does not hold the records that it counts", err);
-    self->frame = (vonk__reader){records, header->size, false};
+    self->frame = (vonk__reader){records, header->size - self->packing.words, false};
     self->records_left = header->count;
     if (self->counter != NULL) *self->counter += header->count;
     return VONK_OK;
@@ -178,22 +196,33 @@ static void drop_decoded(frame_stream *self)
     vonk__arena_reset(&self->arena);
 }
 
+static vonk_status decode_records(frame_stream *self, size_t count, vonk_error *err)
+{
+    if (self->packing.words > 0) {
+        vonk__unpack(&self->packing, self->frame.at, count, self->records.data);
+        self->frame.at += count * self->packing.row_size;
+        self->frame.left -= count * self->packing.row_size;
+        return VONK_OK;
+    }
+    vonk_status status =
+        vonk__decode(self->stream.type, &self->frame, self->records.data, count, &self->arena, err);
+    return status == VONK_ECORRUPT ? report_damage(self, err) : status;
+}
+
 static vonk_status frames_next(vonk__stream *stream, vonk__batch *batch, vonk_error *err)
 {
     frame_stream *self = (frame_stream *)stream;
-    drop_decoded(self);
+    if (!stream->type->plain) drop_decoded(self);
     if (self->records_left == 0) VONK__TRY(start_frame(self, err));
     if (self->records_left == 0) return VONK_OK;
-    if (stream->type->plain) {
+    if (stream->type->plain && self->packing.words == 0) {
         *batch = (vonk__batch){self->frame.at, self->records_left};
         self->frame.left = self->records_left = 0;
         return VONK_OK;
     }
     size_t count = VONK__MIN(self->records_left, vonk__batch_capacity(stream));
     VONK__TRY(vonk__region_need(&self->records, count * stream->type->size, 0, err));
-    vonk_status status =
-        vonk__decode(stream->type, &self->frame, self->records.data, count, &self->arena, err);
-    if (status != VONK_OK) return status == VONK_ECORRUPT ? report_damage(self, err) : status;
+    VONK__TRY(decode_records(self, count, err));
     self->records_left -= self->decoded = count;
     *batch = (vonk__batch){self->records.data, count};
     return VONK_OK;

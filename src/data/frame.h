@@ -3,7 +3,8 @@
  *     | size u32 | count u32 | checksum u64 | `size` bytes of records | zeros to a multiple of 8 |
  *
  * The checksum is XXH3-64 of the records' bytes, seeded with size + (count << 32). A frame lies at
- * a multiple of 8 in memory, so plain records are used where they are, without decoding. */
+ * a multiple of 8 in memory, so plain records are used where they are, without decoding. If
+ * `size` is less than they take, they are packed (packing.h). */
 #pragma once
 
 #include "data/blob.h"
@@ -23,7 +24,7 @@ static inline size_t vonk__frame_extent(size_t size)
 }
 
 /* Finish the frame at `frame`, whose records already follow the header. Returns its extent. */
-size_t vonk__frame_seal(uint8_t *frame, size_t size, size_t count);
+size_t vonk__frame_seal(const vonk__type *type, uint8_t *frame, size_t size, size_t count);
 
 /* Append records to `out` as frames. Its size must be a multiple of 8. */
 vonk_status vonk__frames_append(vonk__buf *out, const vonk__type *type, vonk__batch records,
@@ -31,6 +32,9 @@ vonk_status vonk__frames_append(vonk__buf *out, const vonk__type *type, vonk__ba
 /* The same as one field of a message, which vonk__get_bytes() reads. */
 vonk_status vonk__put_records(vonk__buf *out, const vonk__type *type, vonk__batch records,
                               vonk_error *err);
+
+/* How many records the frames say that they hold. It is only a hint: nothing is checked. */
+uint64_t vonk__frames_count(vonk__span frames);
 
 /* The records in a source of frames. Closes the source with itself. `counter`, if given, is raised
  * by the number of records. */

@@ -72,16 +72,13 @@ vonk_status vonk__groups_load(vonk__groups *groups, vonk__keys *keys, vonk__stre
 {
     if (input->expected > 0 && input->expected <= limit / (groups->value->size + sizeof(uint32_t)))
         VONK__TRY(make_room(groups, input->expected, err));
-    for (size_t weighed = 0; !*full;) {
+    for (uint64_t weighed = 0; !*full;) {
         vonk__batch batch;
         VONK__TRY(vonk__pull(input, &batch, err));
         if (batch.count == 0) break;
         VONK__TRY(add(groups, keys, batch, err));
-        /* Weighing foreign objects is dear, and their batches may be of one record. */
-        if (groups->pair->foreign && groups->count < weighed + VONK__MIN(weighed / 4, VONK__BATCH))
-            continue;
-        weighed = groups->count;
-        *full = vonk__keys_bytes(keys) + vonk__groups_bytes(groups) > limit;
+        if (vonk__is_time_to_weigh(groups->pair, groups->count, &weighed))
+            *full = vonk__keys_bytes(keys) + vonk__groups_bytes(groups) > limit;
     }
     return VONK_OK;
 }

@@ -21,6 +21,12 @@ VONK__INLINE uint64_t vonk__load64(const void *bytes)
     return word;
 }
 
+/* Without the high zero bytes, but at least one. */
+VONK__INLINE size_t vonk__bytes_used(uint64_t word)
+{
+    return (71 - (size_t)__builtin_clzll(word | 1)) / 8;
+}
+
 VONK__INLINE uint64_t vonk__fold_product(uint64_t a, uint64_t b)
 {
     unsigned __int128 product = (unsigned __int128)a * b;

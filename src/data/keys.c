@@ -21,6 +21,7 @@ static const uint64_t LONG_STRING = 0xffULL << 56;
             SHAPE_CASE(name, VONK__KEY_WORD, statement)   \
             SHAPE_CASE(name, VONK__KEY_WIDE, statement)   \
             SHAPE_CASE(name, VONK__KEY_STRING, statement) \
+            SHAPE_CASE(name, VONK__KEY_REAL, statement)   \
             SHAPE_CASE(name, VONK__KEY_ANY, statement)    \
         }                                                 \
     } while (0)
@@ -41,13 +42,20 @@ typedef struct probes {
 static vonk__key_shape shape_of(const vonk__type *type)
 {
     if (vonk__is_string(type)) return VONK__KEY_STRING;
+    if (type->kind == VONK_KIND_FLOAT && type->size == sizeof(double)) return VONK__KEY_REAL;
     if (!type->exact || type->size > sizeof(vonk__key_cell)) return VONK__KEY_ANY;
     return type->size <= sizeof(uint64_t) ? VONK__KEY_WORD : VONK__KEY_WIDE;
 }
 
+/* Whether the key cannot be told from its cell, and so follows it. */
+VONK__INLINE bool follows_cell(vonk__key_shape shape)
+{
+    return shape == VONK__KEY_REAL || shape == VONK__KEY_ANY;
+}
+
 VONK__INLINE size_t cell_size(vonk__key_shape shape)
 {
-    bool one_word = shape == VONK__KEY_WORD || shape == VONK__KEY_ANY;
+    bool one_word = shape == VONK__KEY_WORD || follows_cell(shape);
     return one_word ? sizeof(uint64_t) : sizeof(vonk__key_cell);
 }
 
@@ -65,6 +73,7 @@ VONK__INLINE vonk__key_cell cell_of(vonk__key_shape shape, const vonk__type *typ
     if (shape == VONK__KEY_ANY && type->kind == VONK_KIND_FOREIGN)
         return (vonk__key_cell){(uint64_t)type->foreign->hash(*(void *const *)key), 0};
     if (shape == VONK__KEY_ANY) return (vonk__key_cell){vonk__hash(type, key), 0};
+    if (shape == VONK__KEY_REAL) return (vonk__key_cell){vonk__real_word(*(const double *)key), 0};
     if (shape == VONK__KEY_STRING) {
         if (VONK__LIKELY(text->count <= VONK__SHORT_STRING))
             return vonk__short_cell(text->items, text->count);
@@ -262,6 +271,7 @@ VONK__INLINE vonk_status append(vonk__key_shape shape, vonk__keys *keys, const p
         cell.low = (uintptr_t)copy;
     }
     memcpy(entry, &cell, cell_size(shape));
+    if (shape == VONK__KEY_REAL) memcpy(entry + cell_size(shape), key, sizeof(double));
     if (shape == VONK__KEY_ANY) {
         vonk__move(entry + cell_size(shape), key, keys->type->size);
         VONK__TRY(vonk__own(keys->type, entry + cell_size(shape), &keys->arena, err));
@@ -361,7 +371,7 @@ vonk_status vonk__keys_find(const vonk__keys *keys, vonk__column batch, uint32_t
 /* Where the key itself lies in each entry, for every shape but strings. */
 static vonk__column key_column(const vonk__keys *keys, uint32_t first, size_t count)
 {
-    size_t offset = keys->shape == VONK__KEY_ANY ? sizeof(uint64_t) : 0;
+    size_t offset = follows_cell(keys->shape) ? sizeof(uint64_t) : 0;
     return (vonk__column){count > 0 ? entry_of(keys, first) + offset : NULL, keys->stride, count};
 }
 
@@ -390,7 +400,7 @@ void vonk__keys_init(vonk__keys *keys, const vonk__type *type, size_t payload_si
 {
     *keys = (vonk__keys){.type = type, .shape = shape_of(type)};
     keys->payload_offset = cell_size(keys->shape);
-    if (keys->shape == VONK__KEY_ANY) keys->payload_offset += in_words(type->size);
+    if (follows_cell(keys->shape)) keys->payload_offset += in_words(type->size);
     keys->stride = keys->payload_offset + in_words(payload_size);
 }
 

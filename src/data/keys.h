@@ -18,6 +18,7 @@ typedef enum vonk__key_shape {
     VONK__KEY_WORD,   /* Up to 8 bytes that are equal only bit for bit. */
     VONK__KEY_WIDE,   /* Up to 16 such bytes. */
     VONK__KEY_STRING, /* A short string, or a pointer to a long one and its hash. */
+    VONK__KEY_REAL,   /* A double's word (record.h), then the double. */
     VONK__KEY_ANY,    /* The hash, then the key. */
 } vonk__key_shape;
 

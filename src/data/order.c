@@ -1,5 +1,4 @@
 /* Hashing, equality and order of keys. */
-#include <math.h>
 #include <xxhash.h>
 
 #include "data/key_cell.h"
@@ -7,19 +6,9 @@
 
 enum { WORD_BYTES = 7, MORE_FOLLOWS = 8 };
 
-/* Orders as the number does, with both zeros alike and every NaN alike and last. */
-static uint64_t float_word(double number)
-{
-    if (isnan(number)) return UINT64_MAX;
-    number += 0.0;
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits >> 63 ? ~bits : bits | 1ULL << 63;
-}
-
 static uint64_t number_word(const vonk__type *type, const void *record)
 {
-    if (type->kind == VONK_KIND_FLOAT) return float_word(vonk__load_double(type, record));
+    if (type->kind == VONK_KIND_FLOAT) return vonk__real_word(vonk__load_double(type, record));
     if (type->kind == VONK_KIND_INT) return (uint64_t)vonk__load_int(type, record) ^ 1ULL << 63;
     return vonk__load_uint(type, record);
 }
@@ -140,8 +129,9 @@ static vonk__word_kind find_word(const vonk__type *type, const uint8_t *record, 
         return found;
     }
     if (type->kind <= VONK_KIND_FLOAT) {
+        if ((*depth)-- > 0) return VONK__NO_MORE;
         *word = number_word(type, record);
-        return (*depth)-- == 0 ? VONK__WORD : VONK__NO_MORE;
+        return VONK__WORD;
     }
     if (vonk__is_string(type)) {
         const vonk__list *text = (const void *)record;
@@ -187,6 +177,9 @@ unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *
     } else if (type->kind == VONK_KIND_INT && type->size == sizeof(int64_t)) {
         for (size_t i = 0; i < keys.count; i++)
             words[i] = vonk__load64(vonk__cell(keys, i)) ^ 1ULL << 63;
+    } else if (type->kind == VONK_KIND_FLOAT && type->size == sizeof(double)) {
+        for (size_t i = 0; i < keys.count; i++)
+            words[i] = vonk__real_word(*(const double *)vonk__cell(keys, i));
     } else {
         for (size_t i = 0; i < keys.count; i++)
             if (vonk__key_word(type, vonk__cell(keys, i), 0, &words[i]) != VONK__WORD) return 0;

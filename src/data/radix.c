@@ -12,15 +12,17 @@ enum {
 typedef struct sorting {
     vonk__ordering by;
     vonk__column records;
-    const vonk__step *text; /* The key's first string, if it has one. */
+    const vonk__step *text;       /* The key's first string, if it has one. */
+    const vonk__rank *needed_end; /* The ranks from here on may stay in any order. */
+    bool one_word;                /* Keys with equal first words are equal. */
 } sorting;
 
 /* Breaking a tie reads a record and then its string, and both lie anywhere in memory. So a walk
  * over the ranks asks for records two steps ahead, and for strings one step ahead. */
 VONK__INLINE void fetch_ahead(const sorting *s, const vonk__rank *ranks, size_t left, size_t depth)
 {
-    if (s->text == NULL || left <= AHEAD) return;
     if (left > 2 * AHEAD) __builtin_prefetch(vonk__cell(s->records, ranks[2 * AHEAD].row));
+    if (s->text == NULL || left <= AHEAD) return;
     const vonk_str *text =
         (const void *)((const uint8_t *)vonk__cell(s->records, ranks[AHEAD].row) + s->text->offset);
     __builtin_prefetch(text->data + VONK__MIN(text->size, (depth + 1) * sizeof(uint64_t)));
@@ -65,6 +67,22 @@ static void break_tie(const sorting *s, vonk__rank *ranks, vonk__rank *spare, si
     if (kind == VONK__NO_WORDS) merge_sort(s, ranks, spare, count);
 }
 
+/* These are in the order of their words. */
+static void break_ties(const sorting *s, vonk__rank *ranks, vonk__rank *spare, size_t count,
+                       size_t depth)
+{
+    if (s->one_word) return;
+    for (size_t first = 0, end = 1; end <= count && ranks + first < s->needed_end; end++) {
+        if (end + AHEAD < count && ranks[end + AHEAD].word == ranks[end + AHEAD - 1].word) {
+            __builtin_prefetch(vonk__cell(s->records, ranks[end + AHEAD - 1].row));
+            __builtin_prefetch(vonk__cell(s->records, ranks[end + AHEAD].row));
+        }
+        if (end < count && ranks[end].word == ranks[first].word) continue;
+        if (end - first > 1) break_tie(s, ranks + first, spare, end - first, depth);
+        first = end;
+    }
+}
+
 static void sort_few(const sorting *s, vonk__rank *ranks, vonk__rank *spare, size_t count,
                      size_t depth)
 {
@@ -75,11 +93,14 @@ static void sort_few(const sorting *s, vonk__rank *ranks, vonk__rank *spare, siz
             ranks[at] = ranks[at - 1];
         ranks[at] = moving;
     }
-    for (size_t first = 0, end = 1; end <= count; end++) {
-        if (end < count && ranks[end].word == ranks[first].word) continue;
-        if (end - first > 1) break_tie(s, ranks + first, spare, end - first, depth);
-        first = end;
-    }
+    break_ties(s, ranks, spare, count, depth);
+}
+
+static bool is_in_order(const vonk__rank *ranks, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (ranks[i].word < ranks[i - 1].word) return false;
+    return true;
 }
 
 /* Deal the ranks out by the leading bits of their distance from the least word. Returns the shift
@@ -109,16 +130,19 @@ static void sort_words(const sorting *s, vonk__rank *ranks, vonk__rank *spare, s
         sort_few(s, ranks, spare, count, depth);
         return;
     }
+    if (is_in_order(ranks, count)) {
+        break_ties(s, ranks, spare, count, depth);
+        return;
+    }
     uint64_t least = UINT64_MAX, most = 0;
     for (size_t i = 0; i < count; i++) {
         least = VONK__MIN(least, ranks[i].word);
         most = VONK__MAX(most, ranks[i].word);
     }
-    if (least == most) {
-        break_tie(s, ranks, spare, count, depth);
-        return;
-    }
     unsigned shift = deal(ranks, spare, count, least, most);
+    while (ranks + count > s->needed_end &&
+           (ranks[count - 1].word - least) >> shift != (s->needed_end[-1].word - least) >> shift)
+        count--;
     /* Small buckets are left to one insertion sort over the whole stretch of them. */
     size_t first = 0;
     for (size_t at = 0; at + FEW < count;) {
@@ -138,9 +162,11 @@ static void sort_words(const sorting *s, vonk__rank *ranks, vonk__rank *spare, s
 }
 
 void vonk__sort_ranks(vonk__ordering by, vonk__column records, vonk__rank *ranks, vonk__rank *spare,
-                      bool has_words)
+                      size_t needed, bool has_words)
 {
-    sorting s = {by, records, vonk__first_string(by.key)};
+    if (needed == 0) return;
+    sorting s = {by, records, vonk__first_string(by.key), ranks + needed,
+                 by.key->kind <= VONK_KIND_FLOAT};
     if (has_words)
         sort_words(&s, ranks, spare, records.count, 0);
     else

@@ -19,7 +19,7 @@ static inline int vonk__order(vonk__ordering by, const void *a, const void *b)
     return by.descending ? vonk__compare(by.key, b, a) : vonk__compare(by.key, a, b);
 }
 
-/* Sort `ranks` stably, with as many `spare` ones to work in. Without `has_words`, their words are
- * ignored. The words are overwritten. */
+/* Sort `ranks` stably, with as many `spare` ones to work in. Only the first `needed` are sure
+ * to be in place. Without `has_words`, their words are ignored. The words are overwritten. */
 void vonk__sort_ranks(vonk__ordering by, vonk__column records, vonk__rank *ranks, vonk__rank *spare,
-                      bool has_words);
+                      size_t needed, bool has_words);

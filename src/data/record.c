@@ -3,15 +3,8 @@
 
 enum { SAMPLES = 32 };
 
-int64_t vonk__load_int(const vonk__type *type, const void *record)
-{
-    switch (type->size) {
-    case 1: return *(const int8_t *)record;
-    case 2: return *(const int16_t *)record;
-    case 4: return *(const int32_t *)record;
-    default: return *(const int64_t *)record;
-    }
-}
+const uint64_t vonk__tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                               1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 uint64_t vonk__load_uint(const vonk__type *type, const void *record)
 {

@@ -36,6 +36,14 @@ vonk__word_kind vonk__key_word(const vonk__type *type, const void *record, size_
  * those of the same class, and those of class 0 not at all. */
 unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *words);
 
+/* Orders as the number does, with both zeros alike and every NaN alike and last. */
+VONK__INLINE uint64_t vonk__real_word(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &(double){number + 0.0}, sizeof bits);
+    return __builtin_isnan(number) ? UINT64_MAX : bits ^ (-(bits >> 63) | 1ULL << 63);
+}
+
 /* Make a record independent of where it came from: move its views into `arena` and retain its
  * objects. After a failure it holds no objects. */
 vonk_status vonk__own(const vonk__type *type, void *record, vonk__arena *arena, vonk_error *err);
@@ -53,11 +61,19 @@ void vonk__gather(void *out, size_t out_stride, vonk__column from, const uint32_
                   size_t size);
 
 /* Write the record as Spark prints it: (word,3) for structs, [1,2] for lists, Some(1) or None. Like
- * snprintf, returns the size it needs, and writes only what fits in `room`. Adds no NUL. */
+ * snprintf, returns the size it needs, and writes only within `room`. Adds no NUL. */
 size_t vonk__print(const vonk__type *type, const void *record, char *out, size_t room);
 
+/* The powers of ten that a double and a uint64_t both hold exactly. */
+extern const uint64_t vonk__tens[19];
+
 /* A number of any width, widened. */
-int64_t vonk__load_int(const vonk__type *type, const void *record);
+VONK__INLINE int64_t vonk__load_int(const vonk__type *type, const void *record)
+{
+    if (VONK__LIKELY(type->size == sizeof(int64_t))) return *(const int64_t *)record;
+    if (type->size == sizeof(int32_t)) return *(const int32_t *)record;
+    return type->size == sizeof(int16_t) ? *(const int16_t *)record : *(const int8_t *)record;
+}
 uint64_t vonk__load_uint(const vonk__type *type, const void *record);
 double vonk__load_double(const vonk__type *type, const void *record); /* Integers too. */
 

@@ -2,11 +2,16 @@
 
 #include "data/frame.h"
 
+vonk_status vonk__rows_reserve(vonk__rows *rows, size_t more, vonk_error *err)
+{
+    size_t used = rows->count * rows->type->size;
+    return vonk__region_need(&rows->records, used + more * rows->type->size, used, err);
+}
+
 vonk_status vonk__rows_add(vonk__rows *rows, vonk__column records, vonk_error *err)
 {
     size_t used = rows->count * rows->type->size;
-    VONK__TRY(
-        vonk__region_need(&rows->records, used + records.count * rows->type->size, used, err));
+    VONK__TRY(vonk__rows_reserve(rows, records.count, err));
     VONK__TRY(vonk__copy(rows->type, records, rows->records.data + used, &rows->arena, err));
     rows->count += records.count;
     return VONK_OK;

@@ -11,6 +11,8 @@ typedef struct vonk__rows {
     vonk__arena arena;
 } vonk__rows;
 
+/* Make room for that many more. */
+vonk_status vonk__rows_reserve(vonk__rows *rows, size_t more, vonk_error *err);
 vonk_status vonk__rows_add(vonk__rows *rows, vonk__column records, vonk_error *err);
 /* Add the rest of a stream, and close it. */
 vonk_status vonk__rows_add_stream(vonk__rows *rows, vonk__stream *records, vonk_error *err);

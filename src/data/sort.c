@@ -5,10 +5,11 @@
 
 #include "data/spool.h"
 
-enum { AHEAD = 16, LEAST_TRIMMED = 8 * VONK__BATCH, FEW_OBJECTS = 256 };
+enum { AHEAD = 16, LEAST_TRIMMED = 8 * VONK__BATCH };
 
 typedef struct run {
     size_t count;
+    uint64_t weighed;
     vonk__region records, ranks;
     vonk__arena arena;
 } run;
@@ -57,7 +58,7 @@ static void run_free(const sorter *self, run *r)
     vonk__region_free(&r->records);
     vonk__region_free(&r->ranks);
     vonk__arena_free(&r->arena);
-    r->count = 0;
+    r->count = r->weighed = 0;
 }
 
 static vonk_status run_add(sorter *self, run *r, vonk__batch batch, vonk_error *err)
@@ -84,7 +85,8 @@ static vonk_status run_sort(sorter *self, vonk_error *err)
     vonk__region spare;
     VONK__TRY(vonk__region_alloc(&spare, self->run.count * sizeof(vonk__rank), VONK__WORK, err));
     vonk__sort_ranks(self->by, records_of(self, &self->run), ranks_of(&self->run),
-                     (vonk__rank *)(void *)spare.data, self->word_class != 0);
+                     (vonk__rank *)(void *)spare.data, VONK__MIN(self->run.count, self->wanted),
+                     self->word_class != 0);
     vonk__region_free(&spare);
     self->emitted = 0;
     return vonk__type_check(self->by.key, err);
@@ -165,30 +167,39 @@ static vonk_status spill(sorter *self, vonk_error *err)
     return vonk__spool_finish(self->spool, 0, &VONK__LAST(&self->spilled), err);
 }
 
-/* After a trim, only records that go before the last one kept can still matter. */
+/* After a trim, only records that go before the last one kept can still matter. Mostly their words
+ * tell. */
 static vonk_status add_contenders(sorter *self, vonk__batch batch, vonk_error *err)
 {
     vonk__column records = vonk__records_in(self->stream.type, batch);
+    const void *last = vonk__cell(records_of(self, &self->run), self->wanted - 1);
+    uint64_t words[VONK__BATCH], bar = ranks_of(&self->run)[self->wanted - 1].word;
+    bool has_words =
+        self->word_class != 0 && vonk__ordered_words(self->by, records, words) == self->word_class;
+    uint32_t rows[VONK__BATCH];
+    size_t count = 0;
     for (size_t i = 0; i < records.count; i++) {
-        const void *last = vonk__cell(records_of(self, &self->run), self->wanted - 1);
-        if (vonk__order(self->by, vonk__cell(records, i), last) < 0)
-            VONK__TRY(run_add(self, &self->run, (vonk__batch){vonk__cell(records, i), 1}, err));
+        rows[count] = (uint32_t)i;
+        count += has_words && words[i] != bar
+                     ? words[i] < bar
+                     : vonk__order(self->by, vonk__cell(records, i), last) < 0;
     }
-    return vonk__type_check(self->by.key, err);
+    VONK__TRY(vonk__type_check(self->by.key, err));
+    if (count == 0) return VONK_OK;
+    VONK__TRY(vonk__region_need(&self->out, count * records.stride, 0, err));
+    records.count = count;
+    vonk__gather(self->out.data, records.stride, records, rows, records.stride);
+    return run_add(self, &self->run, (vonk__batch){self->out.data, count}, err);
 }
 
 static vonk_status take_batch(void *user, vonk__batch batch, vonk_error *err)
 {
     sorter *self = user;
     run *r = &self->run;
-    size_t before = r->count;
     VONK__TRY(self->trimmed ? add_contenders(self, batch, err) : run_add(self, r, batch, err));
     if (r->count / 2 >= self->wanted && r->count >= LEAST_TRIMMED) return trim(self, err);
     const vonk__type *type = self->stream.type;
-    /* Weighing foreign objects is dear, and their batches may be of one record. */
-    if (type->foreign != NULL && before > FEW_OBJECTS &&
-        before / FEW_OBJECTS == r->count / FEW_OBJECTS)
-        return VONK_OK;
+    if (!vonk__is_time_to_weigh(type, r->count, &r->weighed)) return VONK_OK;
     uint64_t bytes = r->count * (type->size + 2 * sizeof(vonk__rank)) + r->arena.bytes +
                      vonk__foreign_bytes(type, records_of(self, r));
     return bytes > self->work->limit ? spill(self, err) : VONK_OK;

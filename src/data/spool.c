@@ -146,7 +146,7 @@ static uint8_t *hold(vonk__spool *spool, size_t size)
 static vonk_status log_frame(vonk__spool *spool, uint32_t lane, uint8_t *frame, size_t size,
                              size_t count, vonk_error *err)
 {
-    size_t extent = vonk__frame_seal(frame, size, count);
+    size_t extent = vonk__frame_seal(spool->type, frame, size, count);
     uint8_t *at = hold(spool, extent);
     piece added = {at, spool->file.offset + spool->file.buffered, extent, NO_PIECE};
     if (at == NULL) {
@@ -234,6 +234,23 @@ VONK__INLINE vonk_status add_records(vonk__spool *spool, vonk__column records,
     return VONK_OK;
 }
 
+/* Plain records that all go to one lane, as those of a cache or of sorted input do. */
+static vonk_status add_together(vonk__spool *spool, vonk__column records, uint32_t lane,
+                                vonk_error *err)
+{
+    cursor *to = &spool->cursors[lane];
+    for (size_t done = 0; done < records.count;) {
+        size_t count = VONK__MIN(records.count - done, to->room / records.stride);
+        size_t size = count * records.stride;
+        memcpy(to->at, vonk__cell(records, done), size);
+        *to = (cursor){to->at + size, to->room - size, to->count + count};
+        done += count;
+        if (done < records.count)
+            VONK__TRY(add_to_full_lane(spool, lane, vonk__cell(records, done++), err));
+    }
+    return VONK_OK;
+}
+
 vonk_status vonk__spool_add(vonk__spool *spool, vonk__batch records, const uint32_t *lanes,
                             vonk_error *err)
 {
@@ -241,6 +258,9 @@ vonk_status vonk__spool_add(vonk__spool *spool, vonk__batch records, const uint3
     VONK__ASSERT(records.count <= VONK__BATCH);
     if (lanes == NULL) lanes = first_lane;
     vonk__column column = vonk__records_in(spool->type, records);
+    if (records.count == 0) return VONK_OK;
+    if (spool->type->plain && memcmp(lanes, lanes + 1, (records.count - 1) * sizeof *lanes) == 0)
+        return add_together(spool, column, lanes[0], err);
     vonk_status status;
     if (spool->type->plain)
         VONK__WITH_SIZE(size, column.stride, status = add_records(spool, column, lanes, size, err));

@@ -28,6 +28,9 @@ typedef struct vonk__stream {
     const atomic_bool *killed; /* If set, polled at each pull. */
     uint32_t most;             /* If set, a lower limit on a batch than VONK__BATCH. */
     uint64_t expected;         /* If set, how many records it has in all. */
+    /* Set by a map that may be passed over: it makes one record of each that the stream at this
+     * place gives, and has no other effect. */
+    struct vonk__stream **maps;
     bool ended;
     vonk__batch rest; /* What `next` yielded and is not yet handed on. */
 } vonk__stream;
@@ -61,6 +64,16 @@ VONK__INLINE vonk__column vonk__values_in(const vonk__type *pair, vonk__batch ba
 {
     return (vonk__column){(const uint8_t *)batch.records + vonk__value_of(pair)->offset, pair->size,
                           batch.count};
+}
+
+/* Whether an operator that has taken `count` records should measure what it holds. It last did at
+ * `*weighed`. Weighing foreign objects is dear, and their batches may be of one record. */
+static inline bool vonk__is_time_to_weigh(const vonk__type *type, uint64_t count, uint64_t *weighed)
+{
+    if (type->foreign != NULL && count < *weighed + VONK__MIN(*weighed / 4, VONK__BATCH))
+        return false;
+    *weighed = count;
+    return true;
 }
 
 /* What the operators that hold records need to know of their task. */

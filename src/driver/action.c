@@ -1,5 +1,6 @@
 #include "driver/action.h"
 
+#include "data/frame.h"
 #include "rdd/snapshot.h"
 
 /* When take needs more partitions, it tries up to this many times those it has tried. */
@@ -62,6 +63,10 @@ void vonk__action_free(vonk__action *action)
 
 vonk_status vonk__action_rows(const vonk__action *action, vonk__rows *rows, vonk_error *err)
 {
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < action->result_count; i++)
+        count += vonk__frames_count(vonk__job_result(action->job, i));
+    if (count > 0) VONK__TRY(vonk__rows_reserve(rows, count, err));
     for (uint32_t i = 0; i < action->result_count; i++)
         VONK__TRY(vonk__rows_add_frames(rows, vonk__job_result(action->job, i), err));
     return VONK_OK;
@@ -134,15 +139,16 @@ vonk_status vonk__take(vonk_rdd *rdd, vonk__origin origin, size_t most, vonk__ro
     return status == VONK_OK ? VONK_OK : vonk__fail(err, status, "%s", failure.message);
 }
 
-vonk_status vonk__count_partitions(vonk_rdd *rdd, vonk__origin origin, uint64_t *counts,
-                                   vonk_error *err)
+vonk_status vonk__count(vonk_rdd *rdd, vonk__origin origin, const vonk__op *sink, uint64_t *total,
+                        uint64_t *starts, vonk_error *err)
 {
     vonk__action action;
-    vonk_status status =
-        vonk__action_run(&action, rdd, &(vonk__action_spec){origin, {vonk__count_sink}}, err);
+    vonk_status status = vonk__action_run(&action, rdd, &(vonk__action_spec){origin, {sink}}, err);
+    *total = 0;
     for (uint32_t i = 0; status == VONK_OK && i < action.result_count; i++) {
         vonk__reader result = vonk__reader_of(vonk__job_result(action.job, i));
-        counts[i] = vonk__get_uint(&result);
+        if (starts != NULL) starts[i] = *total;
+        *total += vonk__get_uint(&result);
     }
     vonk__action_free(&action);
     return status;

@@ -41,9 +41,9 @@ vonk_status vonk__add_results(vonk_rdd *rdd, const vonk__action_spec *spec, vonk
 vonk_status vonk__collect(vonk_rdd *rdd, vonk__origin origin, vonk__rows *rows, vonk_error *err);
 vonk_status vonk__take(vonk_rdd *rdd, vonk__origin origin, size_t most, vonk__rows *rows,
                        vonk_error *err);
-/* Set `counts`, which has room for a number for each partition. */
-vonk_status vonk__count_partitions(vonk_rdd *rdd, vonk__origin origin, uint64_t *counts,
-                                   vonk_error *err);
+/* Count with one of the counting sinks. `starts`, if given, gets each partition's first index. */
+vonk_status vonk__count(vonk_rdd *rdd, vonk__origin origin, const vonk__op *sink, uint64_t *total,
+                        uint64_t *starts, vonk_error *err);
 
 /* Ranges (ranges.c), in two steps so that a caller can wait in its own way. The first starts a job
  * that samples the keys; once that has succeeded, the second makes a partitioner of at most

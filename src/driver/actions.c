@@ -31,14 +31,8 @@ vonk_rdd *vonk_rdd_range(vonk_context *sc, int64_t start, int64_t end, int64_t s
 
 vonk_status vonk_rdd_count(vonk_rdd *rdd, uint64_t *count, const vonk_options *options)
 {
-    uint64_t *counts = vonk__alloc(rdd->partitions, sizeof *counts);
-    vonk_status status =
-        vonk__count_partitions(rdd, vonk__origin_of("count", options), counts, vonk__last_error());
-    *count = 0;
-    for (uint32_t i = 0; i < rdd->partitions; i++)
-        *count += counts[i];
-    free(counts);
-    return status;
+    return vonk__count(rdd, vonk__origin_of("count", options), vonk__count_sink, count, NULL,
+                       vonk__last_error());
 }
 
 vonk_status vonk_rdd_collect(vonk_rdd *rdd, const vonk_type *type, const void **records,

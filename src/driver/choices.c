@@ -96,7 +96,7 @@ static vonk_status draw(vonk_rdd *rdd, vonk__origin origin, vonk__sampling how, 
                         vonk__rows *rows)
 {
     uint64_t total;
-    VONK__TRY(vonk_rdd_count(rdd, &total, &(vonk_options){origin.site}));
+    VONK__TRY(vonk__count(rdd, origin, vonk__size_sink, &total, NULL, vonk__last_error()));
     if (total == 0 || most == 0) return VONK_OK;
     vonk__random random = {how.seed};
     how.to = ((double)most + 5 * sqrt((double)most) + 10) / (double)total;

@@ -53,12 +53,11 @@ vonk_rdd *vonk_rdd_subtract(vonk_rdd *a, vonk_rdd *b, const vonk_options *option
 vonk_rdd *vonk_rdd_zip_with_index(vonk_rdd *rdd, const vonk_options *options)
 {
     vonk__origin origin = vonk__origin_of("zip_with_index", options);
-    uint64_t *starts = vonk__alloc(rdd->partitions + 1UL, sizeof *starts);
+    uint64_t total, *starts = vonk__alloc(rdd->partitions, sizeof *starts);
     vonk_error err;
-    vonk_status status =
-        rdd->partitions > 1 ? vonk__count_partitions(rdd, origin, starts + 1, &err) : VONK_OK;
-    for (uint32_t p = 1; p < rdd->partitions; p++)
-        starts[p] += starts[p - 1];
+    vonk_status status = rdd->partitions > 1
+                             ? vonk__count(rdd, origin, vonk__size_sink, &total, starts, &err)
+                             : VONK_OK;
     rdd = status == VONK_OK ? vonk__rdd_number(rdd, origin, (vonk__numbering){starts, .step = 1})
                             : vonk__rdd_refuse(&rdd, 1, origin, &err);
     free(starts);

@@ -97,11 +97,7 @@ vonk_status vonk_rdd_foreach(vonk_rdd *rdd, bool by_partition, const vonk_fn *fn
     vonk__origin origin = vonk__origin_of(by_partition ? "foreach_partition" : "foreach", options);
     rdd = vonk__rdd_emit(rdd, origin.name, by_partition ? VONK_FN_PARTITIONS : VONK_FN_FLAT_MAP,
                          false, fn, options);
-    vonk__action action;
-    vonk_status status = vonk__action_run(
-        &action, rdd, &(vonk__action_spec){origin, {vonk__count_sink}}, vonk__last_error());
-    vonk__action_free(&action);
-    return status;
+    return vonk__count(rdd, origin, vonk__count_sink, &(uint64_t){0}, NULL, vonk__last_error());
 }
 
 vonk_status vonk_rdd_count_by(vonk_rdd *rdd, bool by_key, const vonk_type *type,

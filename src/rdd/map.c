@@ -120,6 +120,13 @@ static void mapper_close(vonk__stream *stream)
     vonk__stage_close(stream);
 }
 
+static bool accumulates(const vonk__call *call)
+{
+    VONK__EACH (handle, &call->shared)
+        if (handle->accumulates) return true;
+    return false;
+}
+
 static vonk_status open_mapper(vonk__opening *at, bool filters, vonk__stream **out, vonk_error *err)
 {
     vonk__mapping how = (vonk__mapping)vonk__get_at_most(&at->params, filters ? 0 : VONK__ADD_UNIT);
@@ -137,6 +144,7 @@ static vonk_status open_mapper(vonk__opening *at, bool filters, vonk__stream **o
     if (status != VONK_OK) return mapper_close(&self->stage.stream), status;
     self->layout = layout_of(how, in, self->call.out);
     if (!filters) self->stage.stream.type = self->layout.output;
+    if (!filters && !accumulates(&self->call)) self->stage.stream.maps = &self->stage.input;
     *out = &self->stage.stream;
     return VONK_OK;
 }

@@ -7,7 +7,8 @@
 #define OPENING "VONK-OBJ"
 #define CLOSING "VONK-END"
 
-enum { VERSION = 1, MAGIC_BYTES = 8, PIECE_BYTES = 256 << 10 };
+/* Version 2 may have packed frames. */
+enum { VERSION = 2, MAGIC_BYTES = 8, PIECE_BYTES = 256 << 10 };
 
 typedef struct header {
     char magic[MAGIC_BYTES];
@@ -137,9 +138,9 @@ static vonk_status read_header(reader *r, uint64_t size, const vonk__type *type,
                           r->input->name,
                           memcmp(start.magic, "SEQ", 3) == 0 ? "; Spark's cannot be read" : "");
     if (size < sizeof(header) + sizeof(trailer)) return damaged(r, "it is cut short", err);
-    if (start.version != VERSION)
+    if (start.version == 0 || start.version > VERSION)
         return vonk__fail(err, VONK_EINVAL,
-                          "%s has format version %" PRIu32 ", and this Vonk reads version %d",
+                          "%s has format version %" PRIu32 ", and this Vonk reads up to %d",
                           r->input->name, start.version, VERSION);
     r->left = size - sizeof(header) - sizeof(trailer);
     VONK__TRY(read_piece(r, ((size_t)start.description_size + 7) / 8 * 8, err));

@@ -72,6 +72,8 @@ vonk_rdd *vonk__rdd_fold(vonk_rdd *rdd, vonk__origin origin, bool partials,
 extern const vonk__op *const vonk__records_sink;
 /* The result is their number, as a vonk__put_uint(). */
 extern const vonk__op *const vonk__count_sink;
+/* The same for a job of the engine's own, which need not run the last maps to know. */
+extern const vonk__op *const vonk__size_sink;
 /* The result is frames of (key, double): a sample of keys, each with the number of records that it
  * stands for. Parameters: the type of the key, which starts the record, and the sample's size. */
 extern const vonk__op *const vonk__sample_sink;

@@ -44,9 +44,26 @@ static vonk_status send_count(vonk__opening *at, vonk__stream *input, vonk_error
 VONK__OPERATOR(count_op, "count", .consume = send_count);
 const vonk__op *const vonk__count_sink = &count_op;
 
+static vonk__stream **beneath_maps(vonk__stream **stream)
+{
+    while ((*stream)->maps != NULL)
+        stream = (*stream)->maps;
+    return stream;
+}
+
+static vonk_status send_size(vonk__opening *at, vonk__stream *input, vonk_error *err)
+{
+    return send_count(at, *beneath_maps(&input), err);
+}
+
+VONK__OPERATOR(size_op, "size", .consume = send_size);
+const vonk__op *const vonk__size_sink = &size_op;
+
 /* Takes each key with probability 1 / `gap`. When it has twice the size wanted, it drops half of
- * them at random and doubles the gap, so the records in between are never looked at. */
+ * them at random and doubles the gap. The choice is made beneath the last maps, which so run only
+ * on the records that are taken. */
 typedef struct sampler {
+    vonk__stage chosen;
     const vonk__type *record;
     vonk__rows keys;
     size_t size;
@@ -54,6 +71,30 @@ typedef struct sampler {
     uint64_t skip, seen;
     vonk__random random;
 } sampler;
+
+static uint64_t next_skip(sampler *self)
+{
+    if (self->gap == 1) return 0;
+    return (uint64_t)(log1p(-vonk__random_unit(&self->random)) / log1p(-1 / self->gap));
+}
+
+/* One at a time, since each key may change the gap. */
+static vonk_status choose_next(vonk__stream *stream, vonk__batch *batch, vonk_error *err)
+{
+    sampler *self = (sampler *)stream;
+    vonk__batch in = {0};
+    do {
+        self->skip -= in.count;
+        self->seen += in.count;
+        VONK__TRY(vonk__pull(self->chosen.input, &in, err));
+        if (in.count == 0) return VONK_OK;
+    } while (self->skip >= in.count);
+    *batch = (vonk__batch){vonk__cell(vonk__records_in(stream->type, in), self->skip), 1};
+    vonk__unpull(self->chosen.input, in, self->skip + 1);
+    self->seen += self->skip + 1;
+    self->skip = next_skip(self);
+    return VONK_OK;
+}
 
 static vonk_status thin_out(sampler *self, vonk_error *err)
 {
@@ -70,21 +111,11 @@ static vonk_status thin_out(sampler *self, vonk_error *err)
     return status;
 }
 
-static vonk_status sample_batch(void *user, vonk__batch batch, vonk_error *err)
+static vonk_status keep_keys(void *user, vonk__batch batch, vonk_error *err)
 {
     sampler *self = user;
-    while (self->skip < batch.count) {
-        const void *key = vonk__cell(vonk__records_in(self->record, batch), self->skip);
-        VONK__TRY(vonk__rows_add(&self->keys, (vonk__column){key, 0, 1}, err));
-        if (self->keys.count >= 2 * self->size) VONK__TRY(thin_out(self, err));
-        self->skip++;
-        if (self->gap > 1)
-            self->skip +=
-                (uint64_t)(log1p(-vonk__random_unit(&self->random)) / log1p(-1 / self->gap));
-    }
-    self->skip -= batch.count;
-    self->seen += batch.count;
-    return VONK_OK;
+    VONK__TRY(vonk__rows_add(&self->keys, vonk__records_in(self->record, batch), err));
+    return self->keys.count >= 2 * self->size ? thin_out(self, err) : VONK_OK;
 }
 
 static vonk_status send_weighted(const sampler *self, vonk__buf *out, vonk_error *err)
@@ -104,11 +135,15 @@ static vonk_status send_weighted(const sampler *self, vonk__buf *out, vonk_error
 static vonk_status send_sample(vonk__opening *at, vonk__stream *input, vonk_error *err)
 {
     sampler self = {
-        input->type, {vonk__get_type(&at->params)}, .gap = 1, .random = {at->partition}};
+        .record = input->type, {vonk__get_type(&at->params)}, .gap = 1, .random = {at->partition}};
     self.size = vonk__get_u32(&at->params);
     if (self.size == 0 || !vonk__starts_with_type(input->type, self.keys.type))
         return vonk__bad_plan(err);
-    vonk_status status = vonk__drain(input, sample_batch, &self, err);
+    vonk__stream **place = beneath_maps(&input);
+    self.chosen = (vonk__stage){{(*place)->type, choose_next}, *place};
+    *place = &self.chosen.stream;
+    vonk_status status = vonk__drain(input, keep_keys, &self, err);
+    *place = self.chosen.input;
     if (status == VONK_OK) status = send_weighted(&self, &at->run->task->result, err);
     vonk__rows_free(&self.keys);
     return status;

@@ -6,7 +6,7 @@
 
 #include <vonk/text.h>
 
-#include "base/alloc.h"
+#include "data/record.h"
 
 enum { SHOWN_BYTES = 80, LONGEST_NUMBER = 1100 /* Any double, written out in full. */ };
 
@@ -30,7 +30,7 @@ static bool is_blank(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-static vonk_str trimmed(vonk_str text)
+VONK__INLINE vonk_str trimmed(vonk_str text)
 {
     while (text.size > 0 && is_blank(text.data[0]))
         text = (vonk_str){text.data + 1, text.size - 1};
@@ -40,7 +40,7 @@ static vonk_str trimmed(vonk_str text)
 }
 
 /* Takes the sign off the text, and returns whether it is a minus. */
-static bool take_sign(vonk_str *text)
+VONK__INLINE bool take_sign(vonk_str *text)
 {
     if (text->size == 0) return false;
     bool minus = text->data[0] == '-';
@@ -68,17 +68,14 @@ bool vonk_parse_int(vonk_str text, int64_t *number)
     return true;
 }
 
-static const uint64_t tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-
 /* Append up to 19 digits to `*number`. */
-static inline bool add_digits(vonk_str text, uint64_t *number)
+VONK__INLINE bool add_digits(vonk_str text, uint64_t *number)
 {
     for (size_t size; text.size > 0; text = (vonk_str){text.data + size, text.size - size}) {
         int64_t part;
         size = VONK__MIN(text.size, 16);
         if (!vonk__plain_int((vonk_str){text.data, size}, &part)) return false;
-        *number = *number * tens[size] + (uint64_t)part;
+        *number = *number * vonk__tens[size] + (uint64_t)part;
     }
     return true;
 }
@@ -92,20 +89,22 @@ static double quotient(uint64_t a, uint64_t b)
     uint64_t bottom = b << b_shift, bits = (uint64_t)(top / bottom);
     /* There are 62 bits or 63, so the last can stand for the remainder when they are rounded. */
     bits |= (unsigned __int128)bits * bottom != top;
-    return (double)(int64_t)bits * 0x1p-62 * (double)(1ULL << b_shift) / (double)(1ULL << a_shift);
+    double power_of_two;
+    memcpy(&power_of_two, &(uint64_t){(uint64_t)(1023 - 62 + b_shift - a_shift) << 52}, 8);
+    return (double)(int64_t)bits * power_of_two;
 }
 
 /* Up to 19 digits, which fit 64 bits, with a point among them. */
-static bool parse_short_decimal(vonk_str text, double *number)
+VONK__INLINE bool parse_short_decimal(vonk_str text, double *number)
 {
     bool negative = take_sign(&text);
     vonk_str whole = vonk_cut(&text, '.');
     uint64_t digits = 0;
-    if (whole.size == 0 || text.size >= VONK__COUNT(tens) ||
-        whole.size + text.size > VONK__COUNT(tens) || !add_digits(whole, &digits) ||
+    if (whole.size == 0 || text.size >= VONK__COUNT(vonk__tens) ||
+        whole.size + text.size > VONK__COUNT(vonk__tens) || !add_digits(whole, &digits) ||
         !add_digits(text, &digits))
         return false;
-    double size = quotient(digits, tens[text.size]);
+    double size = quotient(digits, vonk__tens[text.size]);
     *number = copysign(size, 0.5 - negative); /* Signs vary too much for a branch. */
     return true;
 }
@@ -152,6 +151,7 @@ int64_t vonk_call_to_int(vonk_call *call, vonk_str text)
 double vonk_to_double(vonk_call *call, vonk_str text)
 {
     double number;
-    if (!vonk_parse_double(text, &number)) refuse(call, text, "a number");
+    if (!parse_short_decimal(text, &number) && !vonk_parse_double(text, &number))
+        refuse(call, text, "a number");
     return number;
 }

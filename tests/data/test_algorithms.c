@@ -160,6 +160,12 @@ TEST(sorting_is_stable_in_both_directions_with_any_limit)
     }
 }
 
+static int by_both_words(const void *x, const void *y)
+{
+    const two_words *a = x, *b = y;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (int)(a->value - b->value);
+}
+
 TEST(a_key_falls_in_the_range_that_ends_with_it)
 {
     const vonk_str cuts[] = {VONK_STR("b"), VONK_STR("longer than a word 2"),
@@ -181,6 +187,29 @@ TEST(a_key_falls_in_the_range_that_ends_with_it)
     vonk__bounds_free(&bounds);
 }
 
+TEST(numbers_sort_from_any_order_as_far_as_they_are_wanted)
+{
+    static two_words records[RECORDS], model[RECORDS];
+    const uint64_t mosts[] = {UINT64_MAX, 1, 100, 9000};
+    for (int round = 0; round < 24; round++) {
+        for (int64_t i = 0; i < RECORDS; i++) {
+            const int64_t keys[] = {i / 3, -i / 3, (int64_t)key_numbers[i] << i % 40};
+            records[i] = (two_words){keys[round % 3], i};
+        }
+        qsort(memcpy(model, records, sizeof model), RECORDS, sizeof *model, by_both_words);
+        /* The values rise, so a stable sort by key is a sort by the whole record. */
+        vonk__ordering by = {round < 12 ? VONK__TYPE(int64_t) : VONK__TYPE(two_words)};
+        vonk__work work = {AMPLE, &metrics};
+        vonk__rows rows = {VONK__TYPE(two_words)};
+        vonk__stream *input = vonk__stream_of(rows.type, (vonk__batch){records, RECORDS});
+        assert_ok(
+            vonk__rows_add_stream(&rows, vonk__sort(input, by, mosts[round % 4], &work), &err));
+        assert_int_equal(rows.count, VONK__MIN(mosts[round % 4], RECORDS));
+        assert_memory_equal(rows.records.data, model, rows.count * sizeof *model);
+        vonk__rows_free(&rows);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +217,7 @@ int main(void)
         cmocka_unit_test(groups_do_not_depend_on_free_memory),
         cmocka_unit_test(sorting_is_stable_in_both_directions_with_any_limit),
         cmocka_unit_test(a_key_falls_in_the_range_that_ends_with_it),
+        cmocka_unit_test(numbers_sort_from_any_order_as_far_as_they_are_wanted),
     };
     return cmocka_run_group_tests(tests, make_entries, NULL);
 }

@@ -1,4 +1,5 @@
 /* Types, the encoding, frames and the order of keys. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -166,6 +167,22 @@ TEST(doubles_print_as_the_c_library_does_with_the_fewest_digits)
     }
 }
 
+TEST(integers_print_as_the_c_library_does_in_just_enough_room)
+{
+    vonk__random random = {11};
+    for (int round = 0; round < 100000; round++) {
+        uint64_t near_ten = vonk__tens[round % 19] - round / 19 % 2;
+        uint64_t number = round < 38 ? near_ten : vonk__random_next(&random) >> round % 64;
+        char got[40] = {0}, want[40];
+        bool is_signed = round % 3 == 0;
+        int size = is_signed ? snprintf(want, sizeof want, "%" PRId64, (int64_t)number)
+                             : snprintf(want, sizeof want, "%" PRIu64, number);
+        const vonk__type *type = is_signed ? VONK__TYPE(int64_t) : VONK__TYPE(uint64_t);
+        assert_int_equal(vonk__print(type, &number, got, (size_t)size), size);
+        assert_string_equal(got, want);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +192,7 @@ int main(void)
         cmocka_unit_test(words_hashes_and_equality_agree_with_the_order),
         cmocka_unit_test(records_print_as_spark_prints_them),
         cmocka_unit_test(doubles_print_as_the_c_library_does_with_the_fewest_digits),
+        cmocka_unit_test(integers_print_as_the_c_library_does_in_just_enough_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,7 @@ TEST(object_files_read_back_as_the_type_that_was_saved)
 /* A change to these bytes needs a new version, and a change to docs/files.md. */
 TEST(the_object_file_format_is_as_documented)
 {
-    static const char want[] = "VONK-OBJ\1\0\0\0\1\0\0\0\4\0\0\0\0\0\0\0"
+    static const char want[] = "VONK-OBJ\2\0\0\0\1\0\0\0\4\0\0\0\0\0\0\0"
                                "\3\0\0\0\1\0\0\0checksum\2hi\0\0\0\0\0"
                                "VONK-END\1\0\0\0\0\0\0\0";
     start("local[1]");
@@ -107,7 +107,7 @@ TEST(a_cut_or_damaged_object_file_is_named)
         put_bytes("flipped", bytes, saved.size);
         bytes[at] ^= 0x10;
         expect_failed_job(vonk_object_file(sc, int64_t, "flipped"),
-                          at == 8 ? "has format version 17" : "/flipped");
+                          at == 8 ? "has format version 18" : "/flipped");
     }
     enum { LAST_FRAME = 32, TRAILER = 16 };
     memmove(bytes + saved.size - TRAILER - LAST_FRAME, bytes + saved.size - TRAILER, TRAILER);
@@ -157,6 +157,32 @@ TEST(checkpoints_can_go_with_their_rdds)
     free(dir);
 }
 
+TEST(an_object_file_of_each_version_opens)
+{
+    /* Sixteen int64 from 256 on: whole in version 1, and packed in version 2. */
+    start("local[1]");
+    for (uint32_t version = 1; version <= 2; version++) {
+        vonk__buf records = {0}, file = {0};
+        for (int64_t number = 256; number < 256 + 16; number++)
+            vonk__buf_append(&records, &number, version == 1 ? sizeof number : 2);
+        if (version == 2) vonk__buf_append(&records, "\2", 1);
+        uint64_t sizes = records.size + (16ULL << 32);
+        uint64_t words[] = {version + (2ULL << 32), 0x0801, sizes,
+                            XXH3_64bits_withSeed(records.data, records.size, sizes)};
+        vonk__buf_append(&file, "VONK-OBJ", 8);
+        vonk__buf_append(&file, words, sizeof words);
+        vonk__buf_append(&file, records.data, records.size);
+        vonk__buf_append(&file, &(uint64_t){0}, -records.size % 8);
+        vonk__buf_append(&file, "VONK-END\x10\0\0\0\0\0\0", 16);
+        put_bytes("stored", file.data, file.size);
+        char *want = vonk__strdup(shown(vonk_range(sc, 256, 256 + 16)));
+        assert_string_equal(shown(vonk_object_file(sc, int64_t, "stored")), want);
+        free(want);
+        vonk__buf_free(&records);
+        vonk__buf_free(&file);
+    }
+}
+
 int main(int argc, char **argv)
 {
     vonk_take_role(&argc, &argv);
@@ -169,6 +195,7 @@ int main(int argc, char **argv)
         JOB_TEST(a_cut_or_damaged_object_file_is_named),
         JOB_TEST(a_checkpoint_outlives_its_input_and_keeps_its_partitions),
         JOB_TEST(checkpoints_can_go_with_their_rdds),
+        JOB_TEST(an_object_file_of_each_version_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,8 +115,12 @@ TEST(a_functions_failure_names_it_and_leaves_the_context_usable)
     assert_job_fails(failing, "4321 is unlucky");
     assert_contains(vonk_last_error()->message, site);
     assert_contains(vonk_last_error()->message, "fail_at");
-    assert_carries(vonk_sort(failing), VONK_ETASK, "4321 is unlucky");
-    assert_carries(vonk_zip_with_index(failing), VONK_ETASK, "4321 is unlucky");
+    assert_job_fails(vonk_sort(failing), "4321 is unlucky");
+    assert_job_fails(vonk_zip_with_index(failing), "4321 is unlucky");
+    vonk_rdd *gathered =
+        vonk_repartition(failing, 2); /* So that the first job meets the failure. */
+    assert_carries(vonk_sort(gathered), VONK_ETASK, "4321 is unlucky");
+    assert_carries(vonk_zip_with_index(gathered), VONK_ETASK, "4321 is unlucky");
     assert_job_fails(vonk_map(many, failing_at), "vonk_with() gave it nothing");
     assert_job_fails(vonk_map(many, vonk_with(failing_at, double, 1)), "gave it float64");
     assert_job_fails(vonk_map(words_of(sc, "1 2x", 1), parse), "2x");

@@ -143,9 +143,10 @@ static vonk__cache_usage usage_of(vonk_context *sc, const vonk_rdd *rdd)
     return usage;
 }
 
-static vonk_rdd *counted_range(vonk_context *sc, int64_t end, vonk_accumulator computed)
+/* Negative numbers have no zero bytes to leave out, so each takes all eight. */
+static vonk_rdd *counted_range(vonk_context *sc, int64_t count, vonk_accumulator computed)
 {
-    return vonk_map(vonk_range(sc, 0, end, .partitions = 8),
+    return vonk_map(vonk_range(sc, -count, 0, .partitions = 8),
                     vonk_with(counting, vonk_accumulator, computed));
 }
 
@@ -179,12 +180,12 @@ TEST(older_blocks_make_way_and_are_computed_again_or_read_from_disk)
             counted(oldest);
             assert_true(usage_of(sc, oldest).memory_bytes >= RECORDS * 8);
             for (int i = 1; i < RDDS; i++)
-                counted(newest = vonk_persist(vonk_range(sc, 0, RECORDS, .partitions = 8), level));
+                counted(newest = vonk_persist(vonk_range(sc, -RECORDS, 0, .partitions = 8), level));
             assert_true(usage_of(sc, newest).memory_bytes >= RECORDS * 8);
             EVENTUALLY(usage_of(sc, oldest).memory_bytes == 0);
             int64_t sum;
             assert_done(vonk_reduce(oldest, vonk_sum, int64_t, &sum));
-            assert_int_equal(sum, (RECORDS - 1L) * RECORDS / 2);
+            assert_int_equal(sum, -(RECORDS + 1L) * RECORDS / 2);
             assert_int_equal(total_of(computed), level == VONK_MEMORY_ONLY ? 2 * RECORDS : RECORDS);
         }
     }

@@ -253,6 +253,15 @@ TEST(a_function_finds_shipped_files)
     finish(sc);
 }
 
+TEST(a_map_that_accumulates_runs_whole_in_the_job_that_samples_it)
+{
+    vonk_context *sc = start(THREADS);
+    vonk_accumulator seen = vonk_counter(sc);
+    vonk_sort(vonk_map(vonk_range(sc, 0, 8000, .partitions = 2),
+                       vonk_with(counting, vonk_accumulator, seen)));
+    assert_int_equal(total_of(seen), 8000);
+}
+
 int main(void)
 {
     harness_enter();
@@ -267,6 +276,7 @@ int main(void)
         HARNESS_TEST(maps_that_are_lost_and_rerun_count_once),
         ON_BOTH(barrier_tasks_hear_from_each_other),
         ON_BOTH(a_function_finds_shipped_files),
+        HARNESS_TEST(a_map_that_accumulates_runs_whole_in_the_job_that_samples_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* What each transformation means, on inputs small enough to spell out. */
 #include <math.h>
+#include <stdatomic.h>
 
 #include "records.h"
 
@@ -42,6 +43,22 @@ VONK_MAP(vonk_str, as_text, int64_t, x)
 VONK_FOLD(vonk_str, append_number, text, int64_t, x)
 {
     return vonk_format(call, "%.*s%d", VONK_STR_ARG(text), (int)x);
+}
+
+static atomic_int calls;
+
+VONK_MAP(int64_t, negate_and_count, int64_t, x)
+{
+    calls++;
+    return -x;
+}
+
+VONK_MAP_PARTITIONS(int64_t, size_of, int64_t)
+{
+    int64_t size = 0;
+    for (int64_t x; vonk_next(call, &x);)
+        size++;
+    vonk_emit(call, size);
 }
 
 TEST(sources_spread_records_evenly)
@@ -255,6 +272,26 @@ TEST(a_random_split_puts_each_record_in_one_part)
     assert_carries(parts[2], VONK_EINVAL, "not negative");
 }
 
+TEST(scouting_jobs_map_few_records_and_still_cut_even_ranges)
+{
+    enum { COUNT = 400000, PARTS = 4 };
+    vonk_context *sc = start(THREADS);
+    vonk_rdd *falling = vonk_map(vonk_range(sc, 0, COUNT, .partitions = PARTS), negate_and_count);
+    vonk_rdd *numbered = vonk_zip_with_index(falling);
+    assert_int_equal(calls, 0);
+    vonk_rdd *sorted = vonk_sort(falling, .partitions = 3 * PARTS);
+    assert_in_range(calls, 1, COUNT / 10);
+    const int64_t *sizes;
+    size_t count;
+    assert_done(vonk_collect(vonk_map_partitions(sorted, size_of), int64_t, &sizes, &count));
+    assert_int_equal(count, 3 * PARTS);
+    for (size_t i = 0; i < count; i++)
+        assert_in_range(sizes[i], COUNT / count * 3 / 4, COUNT / count * 5 / 4);
+    int64_t last;
+    assert_done(vonk_max(vonk_values(numbered), int64_t, &last));
+    assert_int_equal(last, COUNT - 1);
+}
+
 int main(void)
 {
     harness_enter();
@@ -271,6 +308,7 @@ int main(void)
         HARNESS_TEST(samples_have_the_expected_size_and_follow_the_seed),
         HARNESS_TEST(each_key_is_sampled_at_its_own_rate),
         HARNESS_TEST(a_random_split_puts_each_record_in_one_part),
+        HARNESS_TEST(scouting_jobs_map_few_records_and_still_cut_even_ranges),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
