@@ -75,9 +75,10 @@ static void weigh(table *t, uint32_t latest)
 static vonk_status table_fold(table *t, const vonk__type *pair, vonk__batch batch, bool partials,
                               vonk_error *err)
 {
-    uint32_t ids[VONK__BATCH];
+    uint32_t ids[VONK__BATCH], known = t->keys.count;
     VONK__TRY(vonk__keys_add(&t->keys, vonk__records_in(pair, batch), ids, err));
-    vonk__fold_rows rows = {vonk__values_in(pair, batch), ids, vonk__payloads(&t->keys), &t->arena};
+    vonk__fold_rows rows = {vonk__values_in(pair, batch), ids, vonk__payloads(&t->keys), &t->arena,
+                            t->keys.count - known};
     VONK__TRY((partials ? t->folder->merge : t->folder->add)(t->folder, &rows, err));
     uint64_t garbage_allowed = t->live_bytes + t->keys.count * sizeof(vonk__list) + LEAST_GARBAGE;
     if (t->arena.bytes > t->live_bytes + garbage_allowed && t->folder->accumulator->foreign == NULL)

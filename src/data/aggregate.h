@@ -11,6 +11,7 @@ typedef struct vonk__fold_rows {
     const uint32_t *ids;
     vonk__column accumulators;
     vonk__arena *arena; /* Where a folder leaves the views of every accumulator that it touches. */
+    size_t new_keys;    /* How many of the ids are flagged. */
 } vonk__fold_rows;
 
 /* The user's functions, for one task. Embed it at the start of a larger structure. */

@@ -24,7 +24,8 @@ static vonk_status fold_batch(void *user, vonk__batch batch, vonk_error *err)
     vonk__fold_rows rows = {vonk__records_in(self->input->type, batch),
                             first_ids + self->started,
                             {self->total.data, 0, 1},
-                            &self->arena};
+                            &self->arena,
+                            !self->started};
     self->started = true;
     vonk__folder *folder = self->folder;
     vonk_status status = (self->partials ? folder->merge : folder->add)(folder, &rows, err);

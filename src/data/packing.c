@@ -7,7 +7,7 @@
 
 #include "data/key_cell.h"
 
-enum { WORD = sizeof(uint64_t), FEWEST_PACKED = 16, VECTOR_BYTES = 64 };
+enum { WORD = sizeof(uint64_t), FEWEST_PACKED = 16, VECTOR_BYTES = 64, READ_AHEAD = 4096 };
 
 static atomic_bool portable_only;
 
@@ -117,6 +117,8 @@ static AVX512 void unpack_rows_512(vonk__packing how, const uint8_t *rows, size_
     uint64_t kept = kept_bytes(&how);
     for (size_t i = 0; i < count; i += at_once) {
         size_t now = VONK__MIN(at_once, count - i);
+        /* Masked loads do not set off the processor's own prefetching. */
+        __builtin_prefetch(rows + i * how.row_size + READ_AHEAD, 0, 2);
         __m512i packed =
             _mm512_maskz_loadu_epi8(first_bytes(now * how.row_size), rows + i * how.row_size);
         /* The zeroing form waits for its destination on AMD processors. */

@@ -13,20 +13,21 @@ bool vonk__can_sum(const vonk__type *type)
 }
 
 /* Each adds the number at `offset` of every row, and returns whether a sum overflowed. A new key's
- * accumulator is zero, so its first value needs no branch. */
-#define SUM_LOOP(name, Number, add)                                                               \
-    static bool name(vonk__fold_rows rows, size_t offset)                                         \
-    {                                                                                             \
-        bool overflowed = false;                                                                  \
-        for (size_t i = 0; i < rows.values.count; i++) {                                          \
-            Number *sum = (Number *)(void *)((uint8_t *)vonk__accumulator(&rows, i) + offset);    \
-            overflowed |=                                                                         \
-                add(*sum,                                                                         \
-                    *(const Number *)(const void *)((const uint8_t *)vonk__cell(rows.values, i) + \
-                                                    offset),                                      \
-                    sum);                                                                         \
-        }                                                                                         \
-        return overflowed;                                                                        \
+ * accumulator is zero, so its first value needs no branch. A lone sum stays in a register. */
+#define SUM_LOOP(name, Number, add)                                                        \
+    static bool name(vonk__fold_rows rows, size_t offset)                                  \
+    {                                                                                      \
+        bool overflowed = false;                                                           \
+        rows.values.data += offset;                                                        \
+        rows.accumulators.data += offset;                                                  \
+        for (size_t i = 0; i < rows.values.count; i++) {                                   \
+            Number *at = vonk__accumulator(&rows, i), sum = *at;                           \
+            do                                                                             \
+                overflowed |= add(sum, *(const Number *)vonk__cell(rows.values, i), &sum); \
+            while (rows.accumulators.stride == 0 && i + 1 < rows.values.count && ++i);     \
+            *at = sum;                                                                     \
+        }                                                                                  \
+        return overflowed;                                                                 \
     }
 #define ADD_REAL(a, b, sum) (*(sum) = (a) + (b), false)
 

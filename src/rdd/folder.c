@@ -75,7 +75,7 @@ static vonk_status fold_with(vonk__call *call, const vonk__fold_rows *rows, vonk
 static size_t find_first_rows(const vonk__fold_rows *rows, uint16_t *found)
 {
     size_t count = 0;
-    for (size_t i = 0; i < rows->values.count; i++) {
+    for (size_t i = 0; count < rows->new_keys; i++) {
         found[count] = (uint16_t)i;
         count += rows->ids[i] >= VONK__NEW_KEY;
     }
@@ -102,7 +102,7 @@ static vonk_status start_total(folder *self, const void *value, void *total, von
     vonk__arena_reset(&self->first.arena);
     vonk__call_run(&self->first, (vonk_rows){value, 0, total, .count = 1});
     VONK__TRY(vonk__call_check(&self->first, err));
-    return vonk__own(self->first.out, total, arena, err);
+    return self->first.out->has_views ? vonk__own(self->first.out, total, arena, err) : VONK_OK;
 }
 
 static vonk_status add_values(vonk__folder *base, const vonk__fold_rows *rows, vonk_error *err)
@@ -111,6 +111,7 @@ static vonk_status add_values(vonk__folder *base, const vonk__fold_rows *rows, v
     if (self->start == FROM_VALUE) return reduce_with(&self->add, rows, err);
     uint16_t firsts[VONK__BATCH];
     size_t count = find_first_rows(rows, firsts);
+    if (count == 0) return fold_with(&self->add, rows, err);
     for (size_t i = 0; i < count; i++)
         VONK__TRY(start_total(self, vonk__cell(rows->values, firsts[i]),
                               vonk__accumulator(rows, firsts[i]), rows->arena, err));

@@ -204,6 +204,20 @@ typedef struct matcher {
     vonk__rows key;
 } matcher;
 
+static size_t rows_with_key(const vonk__rows *key, vonk__column pairs, uint32_t *rows)
+{
+    const vonk__type *type = key->type;
+    const void *wanted = key->records.data;
+    bool is_word = type->exact && type->size == sizeof(uint64_t);
+    size_t count = 0;
+    for (size_t i = 0; i < pairs.count; i++) {
+        rows[count] = (uint32_t)i;
+        count += is_word ? memcmp(wanted, vonk__cell(pairs, i), sizeof(uint64_t)) == 0
+                         : vonk__equal(type, wanted, vonk__cell(pairs, i));
+    }
+    return count;
+}
+
 static vonk_status matcher_next(vonk__stream *stream, vonk__batch *batch, vonk_error *err)
 {
     matcher *self = (matcher *)stream;
@@ -211,12 +225,7 @@ static vonk_status matcher_next(vonk__stream *stream, vonk__batch *batch, vonk_e
         VONK__TRY(vonk__pull(self->stage.input, &in, err));
         if (in.count == 0) break;
         uint32_t rows[VONK__BATCH];
-        size_t count = 0;
-        for (size_t i = 0; i < in.count; i++) {
-            rows[count] = (uint32_t)i;
-            count += vonk__equal(self->key.type, self->key.records.data,
-                                 vonk__cell(vonk__records_in(stream->type, in), i));
-        }
+        size_t count = rows_with_key(&self->key, vonk__records_in(stream->type, in), rows);
         VONK__TRY(hand_on(&self->stage, in, rows, count, batch, err));
     }
     return vonk__type_check(self->key.type, err);
