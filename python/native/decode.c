@@ -75,6 +75,17 @@ static PyObject *get_items(vonk__reader *in, PyObject *sequence, unsigned depth)
     return sequence;
 }
 
+/* The collector would find out for itself that a tuple of numbers and strings cannot be in a cycle,
+ * but only by going over millions of them once they have left the processor's cache. */
+static inline PyObject *untracked(PyObject *tuple)
+{
+    if (tuple == NULL || PyTuple_GET_SIZE(tuple) == 0) return tuple;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++)
+        if (PyType_IS_GC(Py_TYPE(PyTuple_GET_ITEM(tuple, i)))) return tuple;
+    PyObject_GC_UnTrack(tuple);
+    return tuple;
+}
+
 static PyObject *get_dict(vonk__reader *in, size_t count, unsigned depth)
 {
     PyObject *dict = PyDict_New();
@@ -196,7 +207,7 @@ static PyObject *get_value(vonk__reader *in, unsigned depth)
     switch (tag) {
     case TAG_CALL:
     case TAG_INSTANCE: return get_object(in, tag, number, depth);
-    case TAG_TUPLE: return get_items(in, PyTuple_New((Py_ssize_t)number), depth);
+    case TAG_TUPLE: return untracked(get_items(in, PyTuple_New((Py_ssize_t)number), depth));
     case TAG_LIST: return get_items(in, PyList_New((Py_ssize_t)number), depth);
     case TAG_GROUP: return vonk__py_group(get_items(in, PyList_New((Py_ssize_t)number), depth));
     case TAG_DICT: return get_dict(in, number, depth);

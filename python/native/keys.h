@@ -13,8 +13,8 @@ int vonk__py_same_key(PyObject *a, PyObject *b);
 
 /* Set `*order` below, to or above 0, as Python's < orders the keys. */
 int vonk__py_compare(PyObject *a, PyObject *b, int *order);
-/* A word by which keys of one class are ordered, unless it is equal. Returns the class, or 0. */
-unsigned vonk__py_prefix(PyObject *key, uint64_t *word);
+/* As vonk__key_word(). */
+unsigned vonk__py_key_word(void *key, size_t depth, uint64_t *word);
 
 /* Note whether this interpreter's str hashes are seeded. */
 int vonk__py_keys_init(void);

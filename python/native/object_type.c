@@ -120,11 +120,6 @@ static int object_compare(void *a, void *b)
     return order;
 }
 
-static unsigned object_prefix(void *object, uint64_t *prefix)
-{
-    return vonk__py_prefix(object, prefix);
-}
-
 static vonk__span object_encode(void *object)
 {
     static vonk__buf encoded;
@@ -159,7 +154,7 @@ const vonk__type *vonk__py_object_type(void)
         .place = object_place,
         .equal = object_equal,
         .compare = object_compare,
-        .prefix = object_prefix,
+        .word = vonk__py_key_word,
         .encode = object_encode,
         .decode = object_decode,
         .retain = object_retain,

@@ -103,6 +103,7 @@ static vonk_status table_emit(table *t, const vonk__stream *as, vonk__batch *bat
                  t->folder->accumulator->size);
     t->emitted += (uint32_t)count;
     *batch = (vonk__batch){t->out.data, count};
+    if (pair->foreign != NULL) vonk__prefetch_behind(pair, vonk__records_in(pair, *batch));
     return VONK_OK;
 }
 

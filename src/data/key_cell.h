@@ -64,3 +64,24 @@ VONK__INLINE vonk__key_cell vonk__short_cell(const void *bytes, size_t size)
     return (vonk__key_cell){vonk__load64(at) & vonk__load64(mask),
                             (vonk__load64(at + 8) & vonk__load64(mask + 8)) | (uint64_t)size << 56};
 }
+
+enum { VONK__WORD_BYTES = 7 };
+
+/* A word of a string's order (record.h): seven of its bytes, then how many of them there are, or 8
+ * if more follow. */
+VONK__INLINE uint64_t vonk__string_word(const uint8_t *bytes, size_t left)
+{
+    if (left > VONK__WORD_BYTES) return __builtin_bswap64(vonk__load64(bytes) << 8) << 8 | 8;
+    return __builtin_bswap64(vonk__short_cell(bytes, left).low) | left;
+}
+
+/* Its word number `*depth`. If it has no such word, its own are taken off `*depth`. */
+VONK__INLINE unsigned vonk__string_word_at(const uint8_t *bytes, size_t size, size_t *depth,
+                                           uint64_t *word)
+{
+    size_t words = VONK__MAX((size + VONK__WORD_BYTES - 1) / VONK__WORD_BYTES, 1);
+    if (*depth >= words) return *depth -= words, VONK__NO_MORE;
+    size_t skip = *depth * VONK__WORD_BYTES;
+    *word = size > 0 ? vonk__string_word(bytes + skip, size - skip) : 0;
+    return VONK__WORD;
+}

@@ -4,8 +4,6 @@
 #include "data/key_cell.h"
 #include "data/record.h"
 
-enum { WORD_BYTES = 7, MORE_FOLLOWS = 8 };
-
 static uint64_t number_word(const vonk__type *type, const void *record)
 {
     if (type->kind == VONK_KIND_FLOAT) return vonk__real_word(vonk__load_double(type, record));
@@ -111,19 +109,12 @@ int vonk__compare(const vonk__type *type, const void *a, const void *b)
     return order != 0 ? order : order_of(x.count, y.count);
 }
 
-/* Seven bytes of a string, then how many of them there are, or MORE_FOLLOWS. */
-VONK__INLINE uint64_t string_word(const uint8_t *bytes, size_t left)
-{
-    if (left > WORD_BYTES) return __builtin_bswap64(vonk__load64(bytes) << 8) << 8 | MORE_FOLLOWS;
-    return __builtin_bswap64(vonk__short_cell(bytes, left).low) | left;
-}
-
 /* Each part of the key that lies before word `*depth` takes its words off `*depth`. */
-static vonk__word_kind find_word(const vonk__type *type, const uint8_t *record, size_t *depth,
-                                 uint64_t *word)
+static unsigned find_word(const vonk__type *type, const uint8_t *record, size_t *depth,
+                          uint64_t *word)
 {
     if (type->kind == VONK_KIND_STRUCT) {
-        vonk__word_kind found = VONK__NO_MORE;
+        unsigned found = VONK__NO_MORE;
         for (uint32_t i = 0; found == VONK__NO_MORE && i < type->length; i++)
             found = find_word(type->fields[i].type, record + type->fields[i].offset, depth, word);
         return found;
@@ -135,44 +126,27 @@ static vonk__word_kind find_word(const vonk__type *type, const uint8_t *record, 
     }
     if (vonk__is_string(type)) {
         const vonk__list *text = (const void *)record;
-        size_t words = VONK__MAX((text->count + WORD_BYTES - 1) / WORD_BYTES, 1);
-        if (*depth >= words) return *depth -= words, VONK__NO_MORE;
-        size_t skip = *depth * WORD_BYTES;
-        *word =
-            text->count ? string_word((const uint8_t *)text->items + skip, text->count - skip) : 0;
-        return VONK__WORD;
+        return vonk__string_word_at(text->items, text->count, depth, word);
     }
     return VONK__NO_WORDS;
 }
 
-vonk__word_kind vonk__key_word(const vonk__type *type, const void *record, size_t depth,
-                               uint64_t *word)
+unsigned vonk__key_word(const vonk__type *type, const void *record, size_t depth, uint64_t *word)
 {
-    vonk__word_kind kind = find_word(type, record, &depth, word);
-    if (kind != VONK__WORD) *word = 0;
-    return kind;
-}
-
-static unsigned foreign_words(const vonk__foreign *hooks, vonk__column keys, uint64_t *words)
-{
-    unsigned shared = 0;
-    for (size_t i = 0; hooks->prefix != NULL && i < keys.count; i++) {
-        unsigned own = hooks->prefix(*(void *const *)vonk__cell(keys, i), &words[i]);
-        if (own == 0 || (i > 0 && own != shared)) return 0;
-        shared = own;
-    }
-    return shared;
+    *word = 0;
+    if (type->kind == VONK_KIND_FOREIGN)
+        return type->foreign->word(*(void *const *)record, depth, word);
+    return find_word(type, record, &depth, word);
 }
 
 unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *words)
 {
     while (type->kind == VONK_KIND_STRUCT)
         type = type->fields[0].type;
-    if (type->kind == VONK_KIND_FOREIGN) return foreign_words(type->foreign, keys, words);
     if (vonk__is_string(type)) {
         for (size_t i = 0; i < keys.count; i++) {
             const vonk__list *text = vonk__cell(keys, i);
-            words[i] = string_word(text->items, text->count);
+            words[i] = vonk__string_word(text->items, text->count);
         }
     } else if (type->kind == VONK_KIND_INT && type->size == sizeof(int64_t)) {
         for (size_t i = 0; i < keys.count; i++)
@@ -181,8 +155,10 @@ unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *
         for (size_t i = 0; i < keys.count; i++)
             words[i] = vonk__real_word(*(const double *)vonk__cell(keys, i));
     } else {
-        for (size_t i = 0; i < keys.count; i++)
-            if (vonk__key_word(type, vonk__cell(keys, i), 0, &words[i]) != VONK__WORD) return 0;
+        unsigned shared = vonk__key_word(type, keys.data, 0, words);
+        for (size_t i = 1; shared != VONK__NO_WORDS && i < keys.count; i++)
+            if (vonk__key_word(type, vonk__cell(keys, i), 0, &words[i]) != shared) return 0;
+        return shared;
     }
-    return 1;
+    return VONK__WORD;
 }

@@ -17,15 +17,23 @@ typedef struct sorting {
     bool one_word;                /* Keys with equal first words are equal. */
 } sorting;
 
-/* Breaking a tie reads a record and then its string, and both lie anywhere in memory. So a walk
- * over the ranks asks for records two steps ahead, and for strings one step ahead. */
+/* Breaking a tie reads a record and then its string or object, and both lie anywhere in memory. So
+ * a walk over the ranks asks for the one two steps ahead, and for the other one step ahead. */
+VONK__INLINE void fetch_behind(const sorting *s, vonk__rank rank, size_t depth)
+{
+    const uint8_t *record = vonk__cell(s->records, rank.row);
+    if (s->text != NULL) {
+        const vonk_str *text = (const void *)(record + s->text->offset);
+        __builtin_prefetch(text->data + VONK__MIN(text->size, (depth + 1) * sizeof(uint64_t)));
+    } else if (s->by.key->kind == VONK_KIND_FOREIGN) {
+        vonk__prefetch_object(*(void *const *)record);
+    }
+}
+
 VONK__INLINE void fetch_ahead(const sorting *s, const vonk__rank *ranks, size_t left, size_t depth)
 {
     if (left > 2 * AHEAD) __builtin_prefetch(vonk__cell(s->records, ranks[2 * AHEAD].row));
-    if (s->text == NULL || left <= AHEAD) return;
-    const vonk_str *text =
-        (const void *)((const uint8_t *)vonk__cell(s->records, ranks[AHEAD].row) + s->text->offset);
-    __builtin_prefetch(text->data + VONK__MIN(text->size, (depth + 1) * sizeof(uint64_t)));
+    if (left > AHEAD) fetch_behind(s, ranks[AHEAD], depth);
 }
 
 static bool goes_before(const sorting *s, vonk__rank a, vonk__rank b)
@@ -52,19 +60,32 @@ static void merge_sort(const sorting *s, vonk__rank *ranks, vonk__rank *spare, s
 static void sort_words(const sorting *s, vonk__rank *ranks, vonk__rank *spare, size_t count,
                        size_t depth);
 
+VONK__INLINE unsigned next_word(const sorting *s, vonk__rank *rank, size_t depth)
+{
+    unsigned word_class =
+        vonk__key_word(s->by.key, vonk__cell(s->records, rank->row), depth + 1, &rank->word);
+    if (s->by.descending) rank->word = ~rank->word;
+    return word_class;
+}
+
 /* These keys are equal up to and including word `depth`. */
 static void break_tie(const sorting *s, vonk__rank *ranks, vonk__rank *spare, size_t count,
                       size_t depth)
 {
-    vonk__word_kind kind = depth < DEEPEST_WORD ? VONK__WORD : VONK__NO_WORDS;
-    for (size_t i = 0; i < count && kind == VONK__WORD; i++) {
+    unsigned shared = depth < DEEPEST_WORD ? next_word(s, ranks, depth) : VONK__NO_WORDS;
+    /* Only foreign keys can go on in different ways. */
+    if (shared == VONK__NO_MORE && s->by.key->foreign == NULL) return;
+    for (size_t i = 1; i < count && shared != VONK__NO_WORDS; i++) {
         fetch_ahead(s, ranks + i, count - i, depth);
-        kind = vonk__key_word(s->by.key, vonk__cell(s->records, ranks[i].row), depth + 1,
-                              &ranks[i].word);
-        if (s->by.descending) ranks[i].word = ~ranks[i].word;
+        if (next_word(s, ranks + i, depth) != shared) shared = VONK__NO_WORDS;
     }
-    if (kind == VONK__WORD) sort_words(s, ranks, spare, count, depth + 1);
-    if (kind == VONK__NO_WORDS) merge_sort(s, ranks, spare, count);
+    if (shared >= VONK__WORD) sort_words(s, ranks, spare, count, depth + 1);
+    if (shared == VONK__NO_WORDS) merge_sort(s, ranks, spare, count);
+}
+
+VONK__INLINE bool is_tied(const vonk__rank *rank)
+{
+    return (rank->word == rank[-1].word) | (rank->word == rank[1].word);
 }
 
 /* These are in the order of their words. */
@@ -73,9 +94,10 @@ static void break_ties(const sorting *s, vonk__rank *ranks, vonk__rank *spare, s
 {
     if (s->one_word) return;
     for (size_t first = 0, end = 1; end <= count && ranks + first < s->needed_end; end++) {
-        if (end + AHEAD < count && ranks[end + AHEAD].word == ranks[end + AHEAD - 1].word) {
-            __builtin_prefetch(vonk__cell(s->records, ranks[end + AHEAD - 1].row));
-            __builtin_prefetch(vonk__cell(s->records, ranks[end + AHEAD].row));
+        if (end + 2 * AHEAD + 1 < count) {
+            if (is_tied(ranks + end + 2 * AHEAD))
+                __builtin_prefetch(vonk__cell(s->records, ranks[end + 2 * AHEAD].row));
+            if (is_tied(ranks + end + AHEAD)) fetch_behind(s, ranks[end + AHEAD], depth);
         }
         if (end < count && ranks[end].word == ranks[first].word) continue;
         if (end - first > 1) break_tie(s, ranks + first, spare, end - first, depth);

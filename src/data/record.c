@@ -39,6 +39,22 @@ void vonk__gather(void *out, size_t out_stride, vonk__column from, const uint32_
         VONK__WITH_SIZE(fixed, size, gather_sized(out, out_stride, from, rows, fixed));
 }
 
+void vonk__prefetch_behind(const vonk__type *type, vonk__column records)
+{
+    VONK__EACH (step, &type->steps) {
+        if (step->leaf == NULL) continue;
+        vonk__column cells = {records.data + step->offset, records.stride, records.count};
+        for (size_t i = 0; step->leaf->kind == VONK_KIND_FOREIGN && i < cells.count; i++)
+            __builtin_prefetch(*(void *const *)vonk__cell(cells, i), 0, 2);
+        for (size_t i = 0; vonk__is_string(step->leaf) && i < cells.count; i++) {
+            const vonk_str *text = vonk__cell(cells, i);
+            __builtin_prefetch(text->data, 0, 2);
+            __builtin_prefetch(text->data + text->size / 2, 0, 2);
+            __builtin_prefetch(text->data + text->size, 0, 2);
+        }
+    }
+}
+
 static uint64_t weigh_objects(const vonk__type *type, const void *record)
 {
     uint64_t bytes = 0;

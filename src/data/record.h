@@ -24,16 +24,16 @@ uint64_t vonk__hash(const vonk__type *type, const void *record);
 bool vonk__equal(const vonk__type *type, const void *a, const void *b);
 int vonk__compare(const vonk__type *type, const void *a, const void *b);
 
-/* A key's order as a series of words, so that sorting rarely has to look at the key. */
-typedef enum vonk__word_kind {
-    VONK__WORD,     /* Keys whose earlier words are equal are ordered by this one. */
-    VONK__NO_MORE,  /* Keys whose earlier words are equal are equal. */
+/* A key's order is a series of words, so that sorting rarely has to look at the key. Each has a
+ * class, and is compared only with words of that class. */
+enum {
     VONK__NO_WORDS, /* The rest of the key needs vonk__compare(). */
-} vonk__word_kind;
-vonk__word_kind vonk__key_word(const vonk__type *type, const void *record, size_t depth,
-                               uint64_t *word);
-/* The first word of each of one or more keys. Returns their class: words can be compared only with
- * those of the same class, and those of class 0 not at all. */
+    VONK__NO_MORE,  /* Keys whose earlier words are equal are equal. */
+    VONK__WORD,     /* They are ordered by this one. Foreign keys also have the classes above. */
+};
+/* Returns the word's class. */
+unsigned vonk__key_word(const vonk__type *type, const void *record, size_t depth, uint64_t *word);
+/* The first word of each of one or more keys. Returns their class, or 0 if they share none. */
 unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *words);
 
 /* Orders as the number does, with both zeros alike and every NaN alike and last. */
@@ -54,6 +54,9 @@ vonk_status vonk__copy(const vonk__type *type, vonk__column from, void *out, von
 void vonk__drop(const vonk__type *type, vonk__column records);
 /* Estimate, from a sample, the memory behind a column's foreign objects. */
 uint64_t vonk__foreign_bytes(const vonk__type *type, vonk__column records);
+
+/* Ask for the strings and objects of records that point all over memory, before they are read. */
+void vonk__prefetch_behind(const vonk__type *type, vonk__column records);
 
 /* Copy `size` bytes of each value to `out`, shallowly: row `rows[i]` for i below `from.count`, or
  * without `rows`, each in turn. */

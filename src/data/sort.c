@@ -101,21 +101,6 @@ VONK__INLINE void gather_ranked(uint8_t *out, const uint8_t *records, const vonk
     }
 }
 
-/* Sorted records point all over the arena, and the consumer is about to read what they point to. */
-static void prefetch_strings(const vonk__type *type, vonk__column records)
-{
-    VONK__EACH (step, &type->steps) {
-        if (step->leaf == NULL || !vonk__is_string(step->leaf)) continue;
-        for (size_t i = 0; i < records.count; i++) {
-            const vonk_str *text =
-                (const void *)((const uint8_t *)vonk__cell(records, i) + step->offset);
-            __builtin_prefetch(text->data, 0, 2);
-            __builtin_prefetch(text->data + text->size / 2, 0, 2);
-            __builtin_prefetch(text->data + text->size, 0, 2);
-        }
-    }
-}
-
 /* The sorted run's next records, as far as they are wanted. */
 static vonk_status run_next(sorter *self, vonk__batch *batch, vonk_error *err)
 {
@@ -130,7 +115,7 @@ static vonk_status run_next(sorter *self, vonk__batch *batch, vonk_error *err)
                     gather_ranked(self->out.data, self->run.records.data, ranks, count, size));
     self->emitted += count;
     *batch = (vonk__batch){self->out.data, count};
-    prefetch_strings(type, vonk__records_in(type, *batch));
+    vonk__prefetch_behind(type, vonk__records_in(type, *batch));
     return VONK_OK;
 }
 

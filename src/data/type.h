@@ -17,9 +17,8 @@ typedef struct vonk__foreign {
     int64_t (*place)(void *object);
     bool (*equal)(void *a, void *b);
     int (*compare)(void *a, void *b);
-    /* Optional. Returns the object's class, or 0 if it has no prefix. Within a class, a lower
-     * prefix must mean a lower object; equal prefixes are settled by `compare`. */
-    unsigned (*prefix)(void *object, uint64_t *prefix);
+    /* The object's order as a series of words, as vonk__key_word() gives them. */
+    unsigned (*word)(void *object, size_t depth, uint64_t *word);
     vonk__span (*encode)(void *object); /* Valid until the next call on this thread. */
     void *(*decode)(vonk__span bytes);  /* A new reference, or NULL on failure. */
     void (*retain)(void *object);

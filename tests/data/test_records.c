@@ -111,7 +111,7 @@ static int order_by_words(const vonk__type *type, const void *a, const void *b)
 {
     for (size_t depth = 0;; depth++) {
         uint64_t x, y;
-        vonk__word_kind kind = vonk__key_word(type, a, depth, &x);
+        unsigned kind = vonk__key_word(type, a, depth, &x);
         assert_int_equal(vonk__key_word(type, b, depth, &y), kind);
         if (kind != VONK__WORD) return kind == VONK__NO_MORE ? 0 : 2;
         if (x != y) return x < y ? -1 : 1;

@@ -219,6 +219,28 @@ def test_sorts_agree_with_python(sc, ascending):
         assert ascii(got) == ascii(sorted(pairs, key=lambda kv: kv[0], reverse=not ascending))
 
 
+def random_key(rng, form):
+    """Values of one form can be ordered, and often share their starts."""
+    if isinstance(form, tuple):
+        return tuple(random_key(rng, part) for part in form[: rng.choice([0, 1, 9, 9, 9, 9, 9])])
+    if form == "number":
+        return rng.choice([0, -0.0, True, 1.0, -1, 2**53, 2**53 + 1, 2.0**53, 2**70, 2**70 + 1])
+    start = "ab\xe9" * rng.choice([0, 0, 2, 50])
+    text = start + "".join(rng.choices("\0a\x7f\xe9\u0100\U0001f525", k=rng.randrange(4)))
+    return text if form == "text" else text.encode()
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_sorts_order_nested_tuples_as_python_does(sc, ascending):
+    rng = random.Random(8)
+    for form in ["text", ("number", "text", "number"), (("text", ("number",)), "bytes", "number")]:
+        keys = [random_key(rng, form) for _ in range(20000)]
+        for chosen in [keys, [key for key in keys if "()" not in repr(key)]]:
+            pairs = [(key, place) for place, key in enumerate(chosen)]
+            expected = sorted(pairs, key=lambda pair: pair[0], reverse=not ascending)
+            assert sc.parallelize(pairs, 2).sortByKey(ascending).collect() == expected
+
+
 def test_sorts_leave_mixed_kinds_to_python(sc):
     mixed = sc.parallelize([*range(50), Last(), *range(50, 99)], 1)
     assert isinstance(mixed.sortBy(lambda key: key).collect()[-1], Last)
