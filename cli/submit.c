@@ -31,12 +31,14 @@ static void use_nearby_package(void)
     char *nearby = vonk__format("%.*s/../python", (int)(strrchr(self, '/') - self), self);
     char *dir = realpath(nearby, NULL);
     const char *others = getenv("PYTHONPATH");
-    if (dir != NULL) {
+    char *package = vonk__format("%s/vonk/__init__.py", nearby);
+    if (dir != NULL && access(package, F_OK) == 0) {
         char *path =
             others != NULL && *others != 0 ? vonk__format("%s:%s", dir, others) : vonk__strdup(dir);
         setenv("PYTHONPATH", path, 1);
         free(path);
     }
+    free(package);
     free(dir);
     free(nearby);
     free(self);

@@ -4,8 +4,8 @@
  *            VONK_SCOPE so that handles, and the shuffles and cached blocks behind them, go sooner.
  * Threads:   any driver thread, concurrently; never from inside a task.
  * Errors:    a call that fails still returns a handle, which carries the error with the caller's
- * file and line. Every RDD made from it carries it on, and the action reports it. Options:   `...`
- * stands for fields of vonk_options: vonk_join(a, b, .partitions = 8). */
+ *            file and line. Every RDD made from it carries it on, and the action reports it.
+ * Options:   `...` stands for fields of vonk_options: vonk_join(a, b, .partitions = 8). */
 #ifndef VONK_RDD_H
 #define VONK_RDD_H
 
@@ -18,13 +18,12 @@ typedef struct vonk_rdd vonk_rdd;
 typedef struct vonk_options {
     const char *site; /* Filled in by the macros. */
     uint32_t partitions;
-    const vonk_fn
-        *partition_by; /* A VONK_MAP from a key to an integer, taken modulo `partitions`. */
-    bool by_range;     /* Partition by ranges of the key, from a sample. Runs a job. */
+    /* A VONK_MAP from a key to an integer, taken modulo `partitions`. */
+    const vonk_fn *partition_by;
+    bool by_range; /* Partition by ranges of the key, from a sample. Runs a job. */
     bool descending;
-    bool
-        keeps_partitioning; /* The function leaves keys as they are, so no new shuffle is needed. */
-    bool barrier;           /* The stage's tasks all run at once, and all rerun if one fails. */
+    bool keeps_partitioning; /* The function leaves keys as they are, so no shuffle is needed. */
+    bool barrier;            /* The stage's tasks all run at once, and all rerun if one fails. */
 } vonk_options;
 
 #define VONK__TEXT(x) #x

@@ -3,10 +3,10 @@
  * A function gets a broadcast or an accumulator through vonk_with(), alone or anywhere inside the
  * captured value. They cannot travel in records.
  *
- * Ownership: these are handles, as RDDs are (rdd.h). One lives on while an RDD that captured it
- * does. Threads:   calls that take `call` are for functions; the others for any driver thread.
- * Errors:    a handle that could not be made carries its error to the RDD that captures it. Inside
- * a function, a wrong type or a handle that was not captured fails the task. */
+ * Ownership: these are handles, as RDDs are (rdd.h). An RDD that captured one keeps it alive.
+ * Threads:   calls that take `call` are for functions; the others for any driver thread.
+ * Errors:    a handle that could not be made carries its error to the RDD that captures it.
+ *            Inside a function, a wrong type or a handle that was not captured fails the task. */
 #ifndef VONK_SHARED_H
 #define VONK_SHARED_H
 

@@ -12,7 +12,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _engine, _jobs, _plan
-from .serializers import CloudPickleSerializer
 
 if TYPE_CHECKING:
     from .context import Path
@@ -33,8 +32,10 @@ def saveAsTextFile(self: RDD[Any], path: Path, compressionCodecClass: str | None
 
 
 def _pickled_batches(size: int, records: Iterator[Any]) -> Iterator[bytes]:
+    from ._picklers import ReusedPickler
+
     batches = iter(lambda: list(itertools.islice(records, size)), [])
-    return map(CloudPickleSerializer().dumps, batches)
+    return map(ReusedPickler().dumps, batches)
 
 
 def saveAsPickleFile(self: RDD[Any], path: Path, batchSize: int = 10) -> None:

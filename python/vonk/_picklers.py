@@ -1,4 +1,4 @@
-"""The two picklers behind _pickling. They are apart because cloudpickle is slow to import."""
+"""The picklers behind _pickling. They are apart because cloudpickle is slow to import."""
 
 from __future__ import annotations
 
@@ -51,12 +51,11 @@ class PayloadPickler(_Pickler):
         return reduced
 
 
-class RecordPickler(_Pickler):
-    """Writes a broadcast class as its id. One pickler serves any number of records."""
+class ReusedPickler(_Pickler):
+    """Makes any number of pickles, since making a pickler costs more than a small pickle does."""
 
     def __init__(self) -> None:
         self.out = io.BytesIO()
-        self.importable: set[object] = set()  # cloudpickle would work this out for each record.
         super().__init__(self.out, pickle.HIGHEST_PROTOCOL)
 
     def dumps(self, value: object) -> bytes:
@@ -67,6 +66,14 @@ class RecordPickler(_Pickler):
         self.clear_memo()
         self.globals_ref.clear()
         return data
+
+
+class RecordPickler(ReusedPickler):
+    """Writes a broadcast class as its id."""
+
+    def __init__(self) -> None:
+        self.importable: set[object] = set()  # cloudpickle would work this out for each record.
+        super().__init__()
 
     def reducer_override(self, obj: Any) -> Any:
         if not isinstance(obj, (type, FunctionType)) or obj in self.importable:

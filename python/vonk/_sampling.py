@@ -41,18 +41,23 @@ def _slice(low: float, high: float, seed: int, index: int, records: Iterator[T])
 
 
 def _draw(
-    fraction_of: Callable[[T], float], replace: bool, seed: int, index: int, records: Iterator[T]
+    fraction_of: Callable[[T], float], seed: int, index: int, records: Iterator[T]
 ) -> Iterator[T]:
-    random = generator(seed, index)
+    draw = generator(seed, index).random
+    return (record for record in records if draw() < fraction_of(record))
+
+
+def _draw_again(
+    fraction_of: Callable[[T], float], seed: int, index: int, records: Iterator[T]
+) -> Iterator[T]:
+    """Records lie end to end, each as long as its fraction, and a Poisson process hits them."""
+    draw, log = generator(seed, index).random, math.log
+    next_hit = -log(1 - draw())
     for record in records:
-        fraction = fraction_of(record)
-        if not replace:
-            if random.random() < fraction:
-                yield record
-            continue
-        # The arrivals of a Poisson process within `fraction` units of time.
-        while (fraction := fraction - random.expovariate(1)) > 0:
+        next_hit -= fraction_of(record)
+        while next_hit < 0:
             yield record
+            next_hit -= log(1 - draw())
 
 
 def _check_fractions(fractions: Iterable[float]) -> None:
@@ -66,9 +71,8 @@ def sample(self: RDD[T], withReplacement: bool, fraction: float, seed: int | Non
     _check_fractions([fraction])
     if not withReplacement:
         return self.mapPartitionsWithIndex(partial(_slice, 0, fraction, _chosen(seed)), True)
-    return self.mapPartitionsWithIndex(
-        partial(_draw, lambda _: fraction, True, _chosen(seed)), True
-    )
+    draw = partial(_draw_again, lambda _: fraction, _chosen(seed))
+    return self.mapPartitionsWithIndex(draw, True)
 
 
 def sampleByKey(
@@ -79,7 +83,8 @@ def sampleByKey(
 ) -> RDD[tuple[K, T]]:
     """sample(), with a fraction for each key."""
     _check_fractions(fractions.values())
-    draw = partial(_draw, lambda pair: fractions[pair[0]], withReplacement, _chosen(seed))
+    how = _draw_again if withReplacement else _draw
+    draw = partial(how, lambda pair: fractions[pair[0]], _chosen(seed))
     return self.mapPartitionsWithIndex(draw, True)
 
 

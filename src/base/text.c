@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <pthread.h>
 
 void vonk__split(const char *list, char separator, vonk__strings *out)
 {
@@ -16,13 +17,19 @@ void vonk__split(const char *list, char separator, vonk__strings *out)
     }
 }
 
+static locale_t plain_locale;
+
+static void make_plain_locale(void)
+{
+    plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    VONK__ASSERT(plain_locale != (locale_t)0);
+}
+
 double vonk__read_number(const char *text, char **end)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    VONK__ASSERT(plain != (locale_t)0);
-    double number = strtod_l(text, end, plain);
-    freelocale(plain);
-    return number;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_plain_locale);
+    return strtod_l(text, end, plain_locale);
 }
 
 const char *vonk__list_find(const char *list, const char *item)

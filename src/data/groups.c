@@ -34,7 +34,7 @@ void vonk__groups_free(vonk__groups *groups)
     vonk__arena_free(&groups->arena);
 }
 
-uint64_t vonk__groups_bytes(const vonk__groups *groups)
+static uint64_t groups_bytes(const vonk__groups *groups)
 {
     /* Arranging needs the values a second time. */
     size_t copies = groups->one_each ? 1 : 2;
@@ -78,7 +78,7 @@ vonk_status vonk__groups_load(vonk__groups *groups, vonk__keys *keys, vonk__stre
         if (batch.count == 0) break;
         VONK__TRY(add(groups, keys, batch, err));
         if (vonk__is_time_to_weigh(groups->pair, groups->count, &weighed))
-            *full = vonk__keys_bytes(keys) + vonk__groups_bytes(groups) > limit;
+            *full = vonk__keys_bytes(keys) + groups_bytes(groups) > limit;
     }
     return VONK_OK;
 }
@@ -153,7 +153,7 @@ static vonk_status grouper_load(vonk__keyed *keyed, uint64_t limit, bool *full, 
     for (size_t i = 0; i < keyed->input_count && !*full; i++) {
         VONK__TRY(
             vonk__groups_load(&self->sides[i], &self->keys, keyed->inputs[i], limit, full, err));
-        limit -= VONK__MIN(limit, vonk__groups_bytes(&self->sides[i]));
+        limit -= VONK__MIN(limit, groups_bytes(&self->sides[i]));
     }
     for (size_t i = 0; i < keyed->input_count && !*full; i++)
         VONK__TRY(vonk__groups_arrange(&self->sides[i], &self->keys, err));

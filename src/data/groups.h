@@ -24,7 +24,6 @@ void vonk__groups_free(vonk__groups *groups);
  * more than `limit` bytes. */
 vonk_status vonk__groups_load(vonk__groups *groups, vonk__keys *keys, vonk__stream *input,
                               uint64_t limit, bool *full, vonk_error *err);
-uint64_t vonk__groups_bytes(const vonk__groups *groups);
 /* Before arranging: give the pairs back, as input number `input`. */
 vonk_status vonk__groups_unload(const vonk__groups *groups, const vonk__keys *keys,
                                 vonk__splitter *to, size_t input, vonk_error *err);

@@ -31,7 +31,7 @@ void vonk__memory_configure(uint64_t budget_bytes, const char *scratch_dir);
 /* The budget for a process that was given none: a share of its container's or machine's limit. */
 uint64_t vonk__memory_default_budget(void);
 uint64_t vonk__memory_budget(void);
-uint64_t vonk__memory_used(void); /* Without the pool. */
+uint64_t vonk__memory_used(void); /* Without the pool. For tests. */
 /* Give pooled memory back to the system. */
 void vonk__memory_trim(void);
 

@@ -63,7 +63,7 @@ void vonk__prefetch_behind(const vonk__type *type, vonk__column records);
 void vonk__gather(void *out, size_t out_stride, vonk__column from, const uint32_t *rows,
                   size_t size);
 
-/* Write the record as Spark prints it: (word,3) for structs, [1,2] for lists, Some(1) or None. Like
+/* Write the record as text: (word,3) for structs, [1,2] for lists, Some(1) or None. Like
  * snprintf, returns the size it needs, and writes only within `room`. Adds no NUL. */
 size_t vonk__print(const vonk__type *type, const void *record, char *out, size_t room);
 

@@ -1,6 +1,33 @@
-/* The C calls that make RDDs of files and queries. */
+/* The C calls that make RDDs of the driver's records, ranges, files and queries. */
 #include "driver/jobs.h"
 #include "rdd/files.h"
+#include "rdd/operators.h"
+
+static uint32_t partitions_or_default(vonk_context *sc, const vonk_options *options)
+{
+    return options->partitions > 0 ? options->partitions : vonk_default_parallelism(sc);
+}
+
+vonk_rdd *vonk_rdd_parallelize(vonk_context *sc, const vonk_type *declared, const void *records,
+                               size_t count, const vonk_options *options)
+{
+    vonk__origin origin = vonk__origin_of("parallelize", options);
+    vonk__registry *registry = vonk__context_registry(sc);
+    const vonk__type *type;
+    vonk_error err;
+    if (vonk__type_from(declared, &type, &err) != VONK_OK)
+        return vonk__publish(vonk__rdd_failed(registry, origin, &err));
+    return vonk__publish(vonk__rdd_collection(registry, origin, type, (vonk__batch){records, count},
+                                              partitions_or_default(sc, options), NULL));
+}
+
+vonk_rdd *vonk_rdd_range(vonk_context *sc, int64_t start, int64_t end, int64_t step,
+                         const vonk_options *options)
+{
+    return vonk__publish(vonk__rdd_range(vonk__context_registry(sc),
+                                         vonk__origin_of("range", options), start, end, step,
+                                         partitions_or_default(sc, options)));
+}
 
 static vonk_rdd *read_files(vonk_context *sc, const char *name, const char *path,
                             const vonk_options *options, vonk__file_spec spec)

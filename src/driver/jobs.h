@@ -65,11 +65,11 @@ uint32_t vonk__context_add_broadcast(vonk_context *sc, struct vonk__blob *blob);
 /* Drop the executors' copies; with `for_good`, the driver's too. */
 void vonk__context_drop_broadcast(vonk_context *sc, uint32_t broadcast, bool for_good);
 
-/* How much of an RDD is cached now. */
+/* For tests: how much of an RDD is cached now. */
 struct vonk__cache_usage;
 void vonk__context_cache_usage(vonk_context *sc, uint32_t rdd, struct vonk__cache_usage *out);
 
-/* What the scheduler holds now. */
+/* For tests: what the scheduler holds now. */
 struct vonk__sched_counts;
 void vonk__context_count(vonk_context *sc, struct vonk__sched_counts *out);
 

@@ -112,22 +112,15 @@ vonk_rdd *vonk_rdd_repartition_and_sort(vonk_rdd *pairs, const vonk_options *opt
         made_from(vonk__rdd_sort(pairs, origin, true, options->descending, UINT64_MAX), &pairs, 1));
 }
 
-vonk_rdd *vonk__cogroup(vonk_rdd *const *inputs, size_t count, const char *name,
-                        const vonk_options *options)
-{
-    VONK__ASSERT(count > 0);
-    vonk_rdd **sides = vonk__memdup(inputs, count * sizeof *inputs);
-    partition_all(sides, count, name, options);
-    vonk_rdd *groups =
-        made_from(vonk__rdd_group(sides, count, vonk__origin_of(name, options)), sides, count);
-    free(sides);
-    return groups;
-}
-
 vonk_rdd *vonk_rdd_cogroup(vonk_rdd *const *inputs, size_t count, const vonk_options *options)
 {
-    return vonk__publish(
-        vonk__cogroup(inputs, count, count == 1 ? "group_by_key" : "cogroup", options));
+    VONK__ASSERT(count > 0);
+    vonk__origin origin = vonk__origin_of(count == 1 ? "group_by_key" : "cogroup", options);
+    vonk_rdd **sides = vonk__memdup(inputs, count * sizeof *inputs);
+    partition_all(sides, count, origin.name, options);
+    vonk_rdd *groups = made_from(vonk__rdd_group(sides, count, origin), sides, count);
+    free(sides);
+    return vonk__publish(groups);
 }
 
 vonk_rdd *vonk__join_by_key(vonk_rdd *a, vonk_rdd *b, const char *name, vonk__join_kind kind,

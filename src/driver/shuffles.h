@@ -7,7 +7,5 @@
 
 vonk_rdd *vonk__combine_by_key(vonk_rdd *pairs, const char *name,
                                const vonk__fold_functions *functions, const vonk_options *options);
-vonk_rdd *vonk__cogroup(vonk_rdd *const *inputs, size_t count, const char *name,
-                        const vonk_options *options);
 vonk_rdd *vonk__join_by_key(vonk_rdd *a, vonk_rdd *b, const char *name, vonk__join_kind kind,
                             const vonk_options *options);

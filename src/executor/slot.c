@@ -37,7 +37,7 @@ static vonk_status compute(vonk__executor *executor, vonk__work *work, vonk_erro
         return vonk__workers_run(executor->workers, stage->id, stage->brief.plan, &work->task, err);
     const vonk__plan *plan;
     VONK__TRY(decoded_plan(work, &plan, err));
-    return vonk__plan_run(plan, &work->task, err);
+    return vonk__task_conclude(&work->task, vonk__plan_run(plan, &work->task, err), err);
 }
 
 /* Keep a report within the message limit, by leaving a large result in the store. */

@@ -51,7 +51,7 @@ static vonk_status run_plan(worker *w, const vonk__plan *plan, vonk_error *err)
     uint64_t start_ns = vonk__clock_ns(CLOCK_THREAD_CPUTIME_ID);
     vonk__memory_take_peak();
     vonk__worker_host_set_running(true);
-    vonk_status status = w->run(plan, w->task, err);
+    vonk_status status = vonk__task_conclude(w->task, w->run(plan, w->task, err), err);
     vonk__worker_host_set_running(false);
     vonk__metrics *metrics = &w->task->metrics;
     metrics->cpu_ns = vonk__clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;

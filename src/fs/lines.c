@@ -132,6 +132,18 @@ static vonk_status skip_mark(vonk__lines *lines, vonk_error *err)
     return VONK_OK;
 }
 
+/* The line after each of `count` ends. A plain loop, which the compiler turns into vector code. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+static void
+lines_between(const char *text, const uint32_t *restrict ends, size_t count,
+              vonk__line *restrict out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (vonk__line){text + ends[i] + 1, ends[i + 1] - ends[i] - 1};
+}
+
 static size_t cut_at_line_ends(vonk__lines *lines, vonk__line *out, size_t capacity)
 {
     const char *buffer = (const char *)lines->buffer.data, *text = buffer + lines->scanned;
@@ -143,10 +155,10 @@ static size_t cut_at_line_ends(vonk__lines *lines, vonk__line *out, size_t capac
     size_t count = VONK__MIN(found, capacity);
 
     const char *start = buffer + lines->first;
-    for (size_t i = 0; i < count; i++) {
-        const char *end = text + lines->ends[i];
-        out[i] = (vonk__line){start, (size_t)(end - start)};
-        start = end + 1;
+    if (count > 0) {
+        out[0] = (vonk__line){start, (size_t)(text + lines->ends[0] - start)};
+        lines_between(text, lines->ends, count - 1, out + 1);
+        start = text + lines->ends[count - 1] + 1;
     }
     /* A CR inside a line is half of its CRLF. The first line's may be from an earlier scan. */
     for (size_t i = 0; i < count && (saw_cr || i == 0); i++)

@@ -178,6 +178,8 @@ static vonk_status file_next(vonk__stream *stream, vonk__batch *batch, vonk_erro
 static void file_close(vonk__stream *stream)
 {
     file_stream *self = (file_stream *)stream;
+    if (self->input != NULL && self->task->unfinished_input == NULL)
+        self->task->unfinished_input = vonk__strdup(self->input->name);
     close_split(self);
     vonk__region_free(&self->buffer);
     free(self);

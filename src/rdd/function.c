@@ -85,8 +85,7 @@ static vonk_status get_definition(vonk__reader *in, const vonk_fn **fn, vonk_err
 vonk_status vonk__call_open(vonk__call *call, vonk__opening *at, vonk_fn_kind kind,
                             const vonk__type *in, vonk_error *err)
 {
-    *call = (vonk__call){
-        .in = in, .task = at->run->task, .site = at->node->site, .partition = at->partition};
+    *call = (vonk__call){.task = at->run->task, .site = at->node->site, .partition = at->partition};
     VONK__TRY(get_definition(&at->params, &call->fn, err));
     VONK__TRY(check_function(call->fn, kind, in, &call->out, err));
     if (vonk__get_uint(&at->params)) {
@@ -175,10 +174,12 @@ vonk_str vonk_format(vonk_call *user, const char *format, ...)
     va_copy(again, args);
     /* Usually the text fits where the arena will put it, and is printed only once. */
     char *guess = (char *)call->arena.at;
-    int size = vsnprintf(guess, call->arena.room, format, args);
+    size_t room = call->arena.room;
+    int size = vsnprintf(guess, room, format, args);
     char *text = size < 0 ? NULL : allocate(call, size + 1UL, 1);
     if (size < 0) vonk_fail(user, "cannot format \"%s\"", format);
-    if (text != NULL && text != guess) vsnprintf(text, size + 1UL, format, again);
+    if (text != NULL && (text != guess || (size_t)size >= room))
+        vsnprintf(text, size + 1UL, format, again);
     va_end(again);
     va_end(args);
     return text != NULL ? (vonk_str){text, (size_t)size} : VONK_STR("");

@@ -14,7 +14,7 @@ vonk_status vonk__put_function(vonk__params *params, const vonk_fn *fn, vonk_fn_
 typedef struct vonk__call {
     vonk_call user;
     const vonk_fn *fn;
-    const vonk__type *in, *out;
+    const vonk__type *out;
     vonk_task *task; /* NULL on the driver. */
     const char *site;
     uint32_t partition;
@@ -66,7 +66,7 @@ vonk_status vonk__put_folder(vonk__params *params, const vonk__fold_functions *f
 vonk_status vonk__merge_totals(vonk__span params, const char *site, const vonk__rows *totals,
                                vonk__rows *total, vonk_error *err);
 
-/* Steps that call a function (map.c, emit.c). They follow rdd.h. */
+/* Steps that call a function (map.c, emit.c, function_router.c). They follow rdd.h. */
 
 /* Which part of a record a map's function takes, and what it makes of the result. */
 typedef enum vonk__mapping {

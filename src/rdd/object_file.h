@@ -1,7 +1,8 @@
 /* Object files, which are also what a checkpoint is made of. Numbers are little-endian.
  *
- *     | "VONK-OBJ" | version u32 | n u32 | the type's description, n bytes | zeros to a multiple of
- * 8 | | frames of records (data/frame.h) ... | | "VONK-END" | records u64 |
+ *     | "VONK-OBJ" | version u32 | n u32 | n bytes of type | zeros to a multiple of 8 |
+ *     | frames of records (data/frame.h) ... |
+ *     | "VONK-END" | records u64 |
  *
  * Each frame has a checksum, and the count at the end shows a file that lost whole frames. */
 #pragma once

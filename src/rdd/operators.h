@@ -25,7 +25,7 @@ vonk_rdd *vonk__rdd_coalesce(vonk_rdd *rdd, vonk__origin origin, uint32_t partit
 vonk_rdd *vonk__rdd_zip(vonk_rdd *a, vonk_rdd *b, vonk__origin origin);
 vonk_rdd *vonk__rdd_cartesian(vonk_rdd *a, vonk_rdd *b, vonk__origin origin);
 
-/* Shuffles (shuffle.c) */
+/* Shuffles (shuffle.c, routers.c) */
 
 vonk__partitioner *vonk__by_hash(vonk__registry *registry, uint32_t partitions);
 /* One more partition than there are `bounds`, which are keys in order. NULL, with `err`, on

@@ -26,3 +26,7 @@ typedef struct vonk__numbering {
 
 vonk_rdd *vonk__rdd_number(vonk_rdd *rdd, vonk__origin origin, vonk__numbering how);
 vonk_rdd *vonk__rdd_glom(vonk_rdd *rdd, vonk__origin origin);
+
+/* Have a step yield the rows of `in` that it has picked. */
+vonk_status vonk__hand_on_rows(vonk__stage *stage, vonk__batch in, const uint32_t *rows,
+                               size_t count, vonk__batch *batch, vonk_error *err);

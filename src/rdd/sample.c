@@ -1,4 +1,4 @@
-/* Samples, and the pairs of one key: steps that choose rows of each batch.
+/* Samples: steps that choose rows of each batch at random.
  *
  * What is chosen depends on the seed, the partition and the records' order, and not on where
  * batches are cut. With replacement, records lie end to end on a line, each as long as its
@@ -8,7 +8,6 @@
 
 #include "base/random.h"
 #include "data/frame.h"
-#include "data/rows.h"
 #include "rdd/picking.h"
 
 typedef struct sampler {
@@ -19,8 +18,8 @@ typedef struct sampler {
     vonk__keys keys;   /* Each with its fraction. */
 } sampler;
 
-static vonk_status hand_on(vonk__stage *stage, vonk__batch in, const uint32_t *rows, size_t count,
-                           vonk__batch *batch, vonk_error *err)
+vonk_status vonk__hand_on_rows(vonk__stage *stage, vonk__batch in, const uint32_t *rows,
+                               size_t count, vonk__batch *batch, vonk_error *err)
 {
     size_t size = stage->stream.type->size;
     if (count == 0) return VONK_OK;
@@ -45,10 +44,12 @@ static vonk_status look_up_fractions(const sampler *self, vonk__batch in, double
     for (*known = 0; *known < in.count && ids[*known] != VONK__NO_KEY; ++*known)
         memcpy(&fractions[*known], fraction_at(self, ids[*known]), sizeof *fractions);
     if (*known > 0) return VONK_OK;
-    char key[200];
-    size_t size = vonk__print(self->keys.type, in.records, key, sizeof key);
-    return vonk__fail(err, VONK_EINVAL, "sample_by_key has no fraction for the key %.*s",
-                      (int)VONK__MIN(size, sizeof key), key);
+    size_t size = vonk__print(self->keys.type, in.records, NULL, 0);
+    char *key = vonk__alloc(size + 1, 1);
+    vonk__print(self->keys.type, in.records, key, size);
+    vonk__error_set(err, VONK_EINVAL, "sample_by_key has no fraction for the key %.200s", key);
+    free(key);
+    return VONK_EINVAL;
 }
 
 static size_t draw_each(sampler *self, vonk__column fractions, uint32_t *rows)
@@ -99,7 +100,7 @@ static vonk_status sample_batch(sampler *self, vonk__batch in, vonk__batch *batc
     size_t count = self->how.with_replacement ? draw_points(self, &fractions, rows)
                                               : draw_each(self, fractions, rows);
     vonk__unpull(self->stage.input, in, fractions.count);
-    return hand_on(&self->stage, in, rows, count, batch, err);
+    return vonk__hand_on_rows(&self->stage, in, rows, count, batch, err);
 }
 
 static vonk_status sampler_next(vonk__stream *stream, vonk__batch *batch, vonk_error *err)
@@ -197,69 +198,4 @@ vonk_rdd *vonk__rdd_sample(vonk_rdd *rdd, vonk__origin origin, const vonk__sampl
     vonk_status status = how->by_key != NULL ? put_fractions(&spec.params.bytes, rdd, how, &err)
                                              : check_fraction(how, how->to, &err);
     return vonk__rdd_derive_or_refuse(rdd, &spec, status, &err);
-}
-
-typedef struct matcher {
-    vonk__stage stage;
-    vonk__rows key;
-} matcher;
-
-static size_t rows_with_key(const vonk__rows *key, vonk__column pairs, uint32_t *rows)
-{
-    const vonk__type *type = key->type;
-    const void *wanted = key->records.data;
-    bool is_word = type->exact && type->size == sizeof(uint64_t);
-    size_t count = 0;
-    for (size_t i = 0; i < pairs.count; i++) {
-        rows[count] = (uint32_t)i;
-        count += is_word ? memcmp(wanted, vonk__cell(pairs, i), sizeof(uint64_t)) == 0
-                         : vonk__equal(type, wanted, vonk__cell(pairs, i));
-    }
-    return count;
-}
-
-static vonk_status matcher_next(vonk__stream *stream, vonk__batch *batch, vonk_error *err)
-{
-    matcher *self = (matcher *)stream;
-    for (vonk__batch in; batch->count == 0;) {
-        VONK__TRY(vonk__pull(self->stage.input, &in, err));
-        if (in.count == 0) break;
-        uint32_t rows[VONK__BATCH];
-        size_t count = rows_with_key(&self->key, vonk__records_in(stream->type, in), rows);
-        VONK__TRY(hand_on(&self->stage, in, rows, count, batch, err));
-    }
-    return vonk__type_check(self->key.type, err);
-}
-
-static void matcher_close(vonk__stream *stream)
-{
-    vonk__rows_free(&((matcher *)stream)->key);
-    vonk__stage_close(stream);
-}
-
-static vonk_status matcher_open(vonk__opening *at, vonk__stream **out, vonk_error *err)
-{
-    const vonk__type *pair = at->node->type;
-    if (vonk__parent_type(at, 0) != pair || !vonk__is_pair(pair)) return vonk__bad_plan(err);
-    matcher *self = VONK__NEW(matcher);
-    *self = (matcher){{{pair, matcher_next, matcher_close}}, {vonk__key_of(pair)}};
-    vonk_status status = vonk__rows_add_frames(&self->key, vonk__get_bytes(&at->params), err);
-    if (status == VONK_OK && self->key.count != 1) status = vonk__bad_plan(err);
-    if (status == VONK_OK) status = vonk__open_parent(at, 0, &self->stage.input, err);
-    if (status != VONK_OK) return matcher_close(&self->stage.stream), status;
-    *out = &self->stage.stream;
-    return VONK_OK;
-}
-
-VONK__OPERATOR(matcher_op, "with key", .open = matcher_open);
-
-vonk_rdd *vonk__rdd_with_key(vonk_rdd *pairs, vonk__origin origin, const void *key)
-{
-    vonk__rdd_spec spec = {origin, &matcher_op, .type = pairs->type};
-    vonk_error err;
-    vonk_status status = vonk__rdd_check_pairs(pairs, &err);
-    if (status == VONK_OK)
-        status = vonk__put_records(&spec.params.bytes, vonk__key_of(pairs->type),
-                                   (vonk__batch){key, 1}, &err);
-    return vonk__rdd_derive_or_refuse(pairs, &spec, status, &err);
 }

@@ -90,12 +90,6 @@ static uint32_t last_node_of(const vonk__graph *graph, vonk__stage_ref stage)
     return stage.dep < 0 ? stage.node : graph->nodes[stage.node].deps[stage.dep].parent;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
 /* The stage's nodes, parents first, and in `places` where each is in that list. */
 static numbers nodes_of_stage(const vonk__graph *graph, uint32_t last, vonk__map *places)
 {
@@ -109,7 +103,7 @@ static numbers nodes_of_stage(const vonk__graph *graph, uint32_t last, vonk__map
             VONK__PUSH(&found, dep->parent);
         }
     }
-    qsort(found.items, found.count, sizeof *found.items, ascending);
+    qsort(found.items, found.count, sizeof *found.items, vonk__compare_ids);
     for (size_t i = 0; i < found.count; i++)
         note_number(places, found.items[i], i);
     return found;

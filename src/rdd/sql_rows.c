@@ -4,8 +4,9 @@
 
 #include <errno.h>
 #include <float.h>
-#include <locale.h>
 #include <math.h>
+
+#include "base/text.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -15,7 +16,6 @@ typedef struct rows {
     vonk_task *task;
     const vonk__sql_columns *columns;
     bool untyped;
-    locale_t plain; /* Where the decimal mark is a point. */
     vonk__region records;
     vonk__arena arena;
     bool ended;
@@ -67,14 +67,13 @@ static bool store_integer(const vonk__type *type, const char *text, void *out)
     return true;
 }
 
-static bool store_float(const rows *self, const vonk__type *type, const vonk_sql_value *value,
-                        void *out)
+static bool store_float(const vonk__type *type, const vonk_sql_value *value, void *out)
 {
     double number = value->real;
     if (value->text.data != NULL) {
         char *end = NULL;
         errno = 0;
-        number = strtod_l(value->text.data, &end, self->plain);
+        number = vonk__read_number(value->text.data, &end);
         if (end == value->text.data || *end != '\0' || (errno != 0 && isinf(number))) return false;
     }
     if (type->size == sizeof(double))
@@ -86,9 +85,9 @@ static bool store_float(const rows *self, const vonk__type *type, const vonk_sql
     return true;
 }
 
-static bool store(const rows *self, const vonk__type *type, const vonk_sql_value *value, void *out)
+static bool store(const vonk__type *type, const vonk_sql_value *value, void *out)
 {
-    if (type->kind == VONK_KIND_FLOAT) return store_float(self, type, value, out);
+    if (type->kind == VONK_KIND_FLOAT) return store_float(type, value, out);
     if (!vonk__is_string(type)) return store_integer(type, value->text.data, out);
     *(vonk_str *)out = value->text;
     return true;
@@ -110,7 +109,7 @@ static vonk_status read_field(rows *self, size_t column, const vonk__type *type,
                                 "column %zu (%s) holds a NULL: give its field a VONK_OPTIONAL type",
                                 column + 1, name);
     if (optional) *out = true;
-    if (store(self, field.type, &value, out + field.offset)) return VONK_OK;
+    if (store(field.type, &value, out + field.offset)) return VONK_OK;
     return vonk__fail(err, VONK_ETYPE,
                       "column %zu (%s) holds a value that does not fit a field of type %s",
                       column + 1, name, field.type->text);
@@ -165,7 +164,6 @@ static void rows_close(vonk__stream *stream)
 {
     rows *self = (rows *)stream;
     vonk__cursor_close(self->cursor);
-    freelocale(self->plain);
     vonk__region_free(&self->records);
     vonk__arena_free(&self->arena);
     free(self);
@@ -189,7 +187,6 @@ vonk_status vonk__sql_rows(vonk__cursor *cursor, const vonk__type *type, vonk_ta
     self->task = task;
     self->columns = vonk__cursor_columns(cursor);
     self->untyped = untyped;
-    self->plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
     *out = &self->stream;
     return VONK_OK;
 }

@@ -1,11 +1,10 @@
 /* The string helpers of the C API. */
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
-#include <pthread.h>
 
 #include <vonk/text.h>
 
+#include "base/text.h"
 #include "data/record.h"
 
 enum { SHOWN_BYTES = 80, LONGEST_NUMBER = 1100 /* Any double, written out in full. */ };
@@ -109,16 +108,8 @@ VONK__INLINE bool parse_short_decimal(vonk_str text, double *number)
     return true;
 }
 
-static locale_t plain_locale;
-
-static void make_plain_locale(void)
-{
-    plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
 bool vonk_parse_double(vonk_str text, double *number)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     text = trimmed(text);
     if (parse_short_decimal(text, number)) return true;
     char copy[LONGEST_NUMBER], *end;
@@ -126,9 +117,8 @@ bool vonk_parse_double(vonk_str text, double *number)
     if (text.size == 0 || text.size >= sizeof copy) return false;
     memcpy(copy, text.data, text.size);
     copy[text.size] = 0;
-    pthread_once(&once, make_plain_locale);
     errno = 0;
-    double value = strtod_l(copy, &end, plain_locale);
+    double value = vonk__read_number(copy, &end);
     if (end != copy + text.size || strpbrk(copy, "xX") || (errno == ERANGE && isinf(value)))
         return false;
     *number = value;

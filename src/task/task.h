@@ -26,6 +26,7 @@ typedef struct vonk_task {
     vonk__buf result;         /* Of a result task: goes to the job's result handler. */
     vonk__buf updates;        /* Accumulator updates; counted once for each partition. */
     vonk__buf failure_detail; /* Goes with an error to the driver, such as a pickled exception. */
+    char *unfinished_input;   /* A file that was closed before its end. See below. */
     bool failure_is_final;    /* A retry would fail the same way, so abort the stage. */
 } vonk_task;
 
@@ -34,4 +35,15 @@ static inline vonk_status vonk__task_check(const vonk_task *task, vonk_error *er
 {
     if (VONK__LIKELY(!atomic_load_explicit(&task->killed, memory_order_relaxed))) return VONK_OK;
     return vonk__fail(err, VONK_ECANCELED, "the task was killed");
+}
+
+/* Call once the plan has run. A function mostly fails on a bad record, so say where that came from.
+ */
+static inline vonk_status vonk__task_conclude(vonk_task *task, vonk_status status, vonk_error *err)
+{
+    if (status == VONK_EUSER && task->unfinished_input != NULL)
+        vonk__error_prefix(err, "while reading %s", task->unfinished_input);
+    free(task->unfinished_input);
+    task->unfinished_input = NULL;
+    return status;
 }

@@ -18,6 +18,11 @@ VONK_MAP(word_count, with_one, vonk_str, word)
     return (word_count){word, 1};
 }
 
+VONK_MAP(int64_t, as_number, vonk_str, line)
+{
+    return vonk_to_int(call, line);
+}
+
 VONK_MAP(int64_t, length_of, vonk_str, line)
 {
     return (int64_t)line.size;
@@ -220,6 +225,15 @@ TEST(every_failing_allocation_or_file_call_gives_the_answer_or_an_error)
     }
 }
 
+TEST(a_failing_function_names_the_file_that_it_was_given)
+{
+    start("local[1]");
+    put_file("good", "1\n2\n");
+    put_file("bad", "3\nfour");
+    vonk_rdd *lines = vonk_coalesce(vonk_text_file(sc, "good,bad,good"), 1);
+    expect_failed_job(vonk_map(lines, as_number), "/bad: as_number");
+}
+
 int main(int argc, char **argv)
 {
     vonk_take_role(&argc, &argv);
@@ -232,6 +246,7 @@ int main(int argc, char **argv)
         JOB_TEST(an_rdd_keeps_to_the_files_as_they_were_listed),
         JOB_TEST(only_the_attempt_that_won_is_published),
         JOB_TEST(every_failing_allocation_or_file_call_gives_the_answer_or_an_error),
+        JOB_TEST(a_failing_function_names_the_file_that_it_was_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

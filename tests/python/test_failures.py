@@ -47,6 +47,13 @@ def test_the_error_has_the_traceback_the_partition_and_the_cause(sc):
     assert caught.value.__cause__.args == ("no fives", 5)
 
 
+def test_the_error_names_the_file_with_the_bad_line(sc, tmp_path):
+    for name, text in {"a": "1\n2\n", "b": "3\n" * 5000 + "four", "c": "5\n"}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(Py4JJavaError, match=f"while reading {tmp_path}/b: ValueError"):
+        sc.textFile(str(tmp_path)).coalesce(1).map(int).sum()
+
+
 def test_an_exception_that_cannot_be_pickled_is_still_described(sc):
     def fail(_):
         raise ValueError("locked", threading.Lock())

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "data/memory.h"
 #include "records.h"
 
 VONK_PAIR(share, int64_t, double);
@@ -59,6 +60,13 @@ VONK_MAP_PARTITIONS(int64_t, size_of, int64_t)
     for (int64_t x; vonk_next(call, &x);)
         size++;
     vonk_emit(call, size);
+}
+
+VONK_MAP(vonk_str, format_after_a_full_region, int64_t, x)
+{
+    enum { REGION = 64 << 10 };
+    memset(vonk_alloc(call, REGION), '?', REGION);
+    return vonk_format(call, "%d", (int)x);
 }
 
 TEST(sources_spread_records_evenly)
@@ -292,6 +300,16 @@ TEST(scouting_jobs_map_few_records_and_still_cut_even_ranges)
     assert_int_equal(last, COUNT - 1);
 }
 
+TEST(text_is_formatted_where_two_regions_touch)
+{
+    vonk_context *sc = start("local[1]");
+    vonk__region warm; /* Freed, it gives the pool one stretch to cut the regions from. */
+    vonk__memory_trim();
+    assert_ok(vonk__region_alloc(&warm, 4 << 20, VONK__WORK, &err));
+    vonk__region_free(&warm);
+    assert_holds(vonk_map(vonk_range(sc, 0, 3), format_after_a_full_region), "0 1 2");
+}
+
 int main(void)
 {
     harness_enter();
@@ -309,6 +327,7 @@ int main(void)
         HARNESS_TEST(each_key_is_sampled_at_its_own_rate),
         HARNESS_TEST(a_random_split_puts_each_record_in_one_part),
         HARNESS_TEST(scouting_jobs_map_few_records_and_still_cut_even_ranges),
+        HARNESS_TEST(text_is_formatted_where_two_regions_touch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
