@@ -132,8 +132,9 @@ static vonk_status skip_mark(vonk__lines *lines, vonk_error *err)
     return VONK_OK;
 }
 
-/* The line after each of `count` ends. A plain loop, which the compiler turns into vector code. */
-#ifdef __x86_64__
+/* The line after each of `count` ends. A plain loop, which the compiler turns into vector code.
+ * The choice among its clones runs before ThreadSanitizer is ready for it. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
 static void

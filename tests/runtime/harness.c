@@ -60,7 +60,10 @@ int harness_tear_down(void **state)
     (void)state;
     vonk_context_free(open_context);
     open_context = NULL;
-    return nftw(test_path("%s", ""), remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    /* The guard of a program that died may be removing its own part of the directory. */
+    for (int tries = 0; tries < 100; tries++, usleep(10000))
+        if (nftw(test_path("%s", ""), remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0) return 0;
+    return -1;
 }
 
 vonk_status harness_try(const char *const *executor_command, const char *const *master_and_settings,
