@@ -80,8 +80,9 @@ VONK__INLINE AVX512 __mmask64 first_bytes(size_t count)
 static uint64_t kept_bytes(const vonk__packing *how)
 {
     uint64_t kept = 0;
-    for (size_t word = 0; word < VECTOR_BYTES / WORD / how->words * how->words; word++)
-        kept |= ((1ULL << how->widths[word % how->words]) - 1) << WORD * word;
+    for (size_t first = 0; first + how->words <= VECTOR_BYTES / WORD; first += how->words)
+        for (size_t word = 0; word < how->words; word++)
+            kept |= ((1ULL << how->widths[word]) - 1) << WORD * (first + word);
     return kept;
 }
 
