@@ -76,6 +76,12 @@ VONK__INLINE AVX512 __mmask64 first_bytes(size_t count)
     return _bzhi_u64(UINT64_MAX, (unsigned)count);
 }
 
+static size_t records_at_once(size_t words)
+{
+    VONK__ASSERT(words > 0);
+    return VECTOR_BYTES / WORD / words;
+}
+
 /* Which bytes are kept, of as many records as a vector holds. */
 static uint64_t kept_bytes(const vonk__packing *how)
 {
@@ -89,7 +95,7 @@ static uint64_t kept_bytes(const vonk__packing *how)
 static AVX512 void gather_bits_512(const uint8_t *records, size_t count, size_t words,
                                    uint64_t *bits)
 {
-    size_t step = VECTOR_BYTES / WORD / words * words * WORD, size = count * words * WORD;
+    size_t step = records_at_once(words) * words * WORD, size = count * words * WORD;
     __m512i any = _mm512_setzero_si512();
     for (size_t at = 0; at < size; at += step)
         any |= _mm512_maskz_loadu_epi8(first_bytes(VONK__MIN(step, size - at)), records + at);
@@ -101,7 +107,7 @@ static AVX512 void gather_bits_512(const uint8_t *records, size_t count, size_t 
 
 static AVX512 void pack_rows_512(vonk__packing how, uint8_t *records, size_t count)
 {
-    size_t size = how.words * WORD, at_once = VECTOR_BYTES / size;
+    size_t size = how.words * WORD, at_once = records_at_once(how.words);
     uint64_t kept = kept_bytes(&how);
     for (size_t i = 0; i < count; i += at_once) {
         size_t now = VONK__MIN(at_once, count - i);
@@ -114,7 +120,7 @@ static AVX512 void pack_rows_512(vonk__packing how, uint8_t *records, size_t cou
 static AVX512 void unpack_rows_512(vonk__packing how, const uint8_t *rows, size_t count,
                                    uint8_t *out)
 {
-    size_t size = how.words * WORD, at_once = VECTOR_BYTES / size;
+    size_t size = how.words * WORD, at_once = records_at_once(how.words);
     uint64_t kept = kept_bytes(&how);
     for (size_t i = 0; i < count; i += at_once) {
         size_t now = VONK__MIN(at_once, count - i);
