@@ -42,7 +42,7 @@ typedef struct probes {
 static vonk__key_shape shape_of(const vonk__type *type)
 {
     if (vonk__is_string(type)) return VONK__KEY_STRING;
-    if (type->kind == VONK_KIND_FLOAT && type->size == sizeof(double)) return VONK__KEY_REAL;
+    if (vonk__is_double(type)) return VONK__KEY_REAL;
     if (!type->exact || type->size > sizeof(vonk__key_cell)) return VONK__KEY_ANY;
     return type->size <= sizeof(uint64_t) ? VONK__KEY_WORD : VONK__KEY_WIDE;
 }

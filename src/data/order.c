@@ -151,7 +151,7 @@ unsigned vonk__first_words(const vonk__type *type, vonk__column keys, uint64_t *
     } else if (type->kind == VONK_KIND_INT && type->size == sizeof(int64_t)) {
         for (size_t i = 0; i < keys.count; i++)
             words[i] = vonk__load64(vonk__cell(keys, i)) ^ 1ULL << 63;
-    } else if (type->kind == VONK_KIND_FLOAT && type->size == sizeof(double)) {
+    } else if (vonk__is_double(type)) {
         for (size_t i = 0; i < keys.count; i++)
             words[i] = vonk__real_word(*(const double *)vonk__cell(keys, i));
     } else {

@@ -124,7 +124,7 @@ static void put_other(page *to, const vonk__type *type, const uint8_t *record);
 VONK__INLINE void put_record(page *to, const vonk__type *type, const uint8_t *record)
 {
     const vonk__list *view = (const void *)record;
-    bool is_double = type->kind == VONK_KIND_FLOAT && type->size == sizeof(double);
+    bool is_double = vonk__is_double(type);
     if (vonk__is_string(type)) {
         put(to, view->items, view->count);
     } else if (type->kind == VONK_KIND_INT) {

@@ -98,6 +98,11 @@ static inline bool vonk__is_string(const vonk__type *type)
     return type->kind == VONK_KIND_STR || type->kind == VONK_KIND_BYTES;
 }
 
+static inline bool vonk__is_double(const vonk__type *type)
+{
+    return type->kind == VONK_KIND_FLOAT && type->size == sizeof(double);
+}
+
 /* A pair's key lies at its start. */
 static inline const vonk__type *vonk__key_of(const vonk__type *pair)
 {

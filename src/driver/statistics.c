@@ -22,7 +22,7 @@ static bool is_number(const vonk__type *type)
 /* The batch as doubles: itself, or widened into `room`. */
 static const double *doubles_of(const vonk__type *type, vonk__batch batch, double *room)
 {
-    if (type->kind == VONK_KIND_FLOAT && type->size == sizeof(double)) return batch.records;
+    if (vonk__is_double(type)) return batch.records;
     bool is_int64 = type->kind == VONK_KIND_INT && type->size == sizeof(int64_t);
     for (size_t i = 0; i < batch.count; i++)
         room[i] = is_int64 ? (double)((const int64_t *)batch.records)[i]

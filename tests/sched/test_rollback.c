@@ -285,16 +285,24 @@ TEST(D4_a_block_is_shared_only_once_its_updates_have_counted)
     finish();
 }
 
-TEST(D4_a_shuffle_that_read_a_block_brings_that_blocks_updates_along)
+/* Two shuffles read one block. P0 has made it, with the update "a", and Q0 is running. */
+static void share_a_block(fake_rdd **left, fake_rdd **right)
 {
     begin("");
     join('A', 1);
     fake_rdd *cached = persisted(source("C", 1));
-    fake_rdd *left = shuffled("L", mapped("P", cached), 1);
-    fake_rdd *right = shuffled("R", mapped("Q", cached), 1), *both = mapped("J", left);
-    program_narrow(both, right);
+    *left = shuffled("L", mapped("P", cached), 1);
+    *right = shuffled("R", mapped("Q", cached), 1);
+    fake_rdd *both = mapped("J", *left);
+    program_narrow(both, *right);
     run(both);
     done("P0", .caches = cached, .updates = "a");
+}
+
+TEST(D4_a_shuffle_that_read_a_block_brings_that_blocks_updates_along)
+{
+    fake_rdd *left, *right;
+    share_a_block(&left, &right);
     assert_string_equal(task("Q0")->blocks, "C0@A");
     done("Q0");
     cancel(VONK__CANCEL_JOB, 0);
@@ -313,14 +321,8 @@ static void drop_input_of(const fake_rdd *rdd)
 TEST(D4_a_blocks_updates_outlast_its_shuffle_while_another_relies_on_them)
 {
     for (int reused = 0; reused < 2; reused++) {
-        begin("");
-        join('A', 1);
-        fake_rdd *cached = persisted(source("C", 1));
-        fake_rdd *left = shuffled("L", mapped("P", cached), 1);
-        fake_rdd *right = shuffled("R", mapped("Q", cached), 1), *both = mapped("J", left);
-        program_narrow(both, right);
-        run(both);
-        done("P0", .caches = cached, .updates = "a");
+        fake_rdd *left, *right;
+        share_a_block(&left, &right);
         done("Q0", .updates = "b");
         cancel(VONK__CANCEL_JOB, 0);
         stops("J0");
