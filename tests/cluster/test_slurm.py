@@ -102,7 +102,7 @@ def test_executors_are_sized_from_the_allocation(
     gate.wait_for(1, running)
     assert steps(slurm) == expected
     gate.open()
-    assert "srun:" not in running.succeeds()
+    assert running.succeeds() == ""
 
 
 def test_a_driver_inside_a_step_shares_its_cpus(slurm, tmp_path):
